@@ -1,0 +1,69 @@
+//! Turns the paths that a user names into the files to read.
+
+use super::{BadFile, publishers};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// What counts as a corpus inside a folder. A file that is named directly may have any ending.
+const ENDINGS: [&str; 6] = ["jsonl", "ndjson", "json", "csv", "tsv", "txt"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Standard,
+    File(PathBuf),
+}
+
+impl Input {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Standard => None,
+            Self::File(path) => Some(path),
+        }
+    }
+
+    pub(super) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match self {
+            Self::Standard => Box::new(io::stdin()),
+            Self::File(path) => Box::new(File::open(path)?),
+        })
+    }
+}
+
+impl std::fmt::Display for Input {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.path().unwrap_or(Path::new("stdin")).display().fmt(out)
+    }
+}
+
+/// The files behind some paths, folders in the order of their names. No path, or `-`, is standard input. A file that
+/// only accompanies another of them is left out, since it is read with that one.
+pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
+    let mut inputs = if paths.is_empty() { vec![Input::Standard] } else { Vec::new() };
+    for path in paths {
+        let bad = |problem: String| BadFile { file: path.display().to_string(), problem };
+        if path == Path::new("-") {
+            inputs.push(Input::Standard);
+        } else if !path.metadata().map_err(|error| bad(error.to_string()))?.is_dir() {
+            inputs.push(Input::File(path.clone()));
+        } else {
+            let before = inputs.len();
+            let shown = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            };
+            for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(shown) {
+                let file = entry.map_err(|error| bad(error.to_string()))?.into_path();
+                let ending = file.extension().unwrap_or_default();
+                if file.is_file() && ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)) {
+                    inputs.push(Input::File(file));
+                }
+            }
+            if inputs.len() == before {
+                return Err(bad(format!("the folder holds no file that ends in .{}", ENDINGS.join(", ."))));
+            }
+        }
+    }
+    let companions: Vec<PathBuf> = inputs.iter().filter_map(Input::path).filter_map(publishers::companion).collect();
+    inputs.retain(|input| input.path().is_none_or(|path| !companions.iter().any(|companion| companion == path)));
+    Ok(inputs)
+}

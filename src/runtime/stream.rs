@@ -1,0 +1,240 @@
+//! Solves corpora on several threads, and hands on the results in input order with flat memory.
+
+use super::corpus::{BadFile, BadRecord, FieldNames, Id, Input, Item, Place, Reader, Record, SeenIds, inputs};
+use super::layers::Backend;
+use super::solver::Solver;
+use super::tables::Tables;
+use super::value::{ONE, Value};
+use super::verdict::Verdict;
+use serde::Serialize;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Condvar, Mutex};
+
+const BATCH_BYTES: usize = 1 << 17;
+const BATCH_RECORDS: usize = 256;
+const MOST_THREADS: usize = 256;
+
+/// The arguments that say what to read.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct CorpusArguments {
+    /// Files or folders of items; without any, standard input
+    #[arg(value_name = "CORPUS")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub names: FieldNames,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StreamError {
+    #[error(transparent)]
+    Input(#[from] BadFile),
+    #[error("cannot write the results")]
+    Output(#[from] io::Error),
+}
+
+/// Hands out the records of several files in numbered batches.
+struct Feed<'a> {
+    inputs: std::slice::Iter<'a, Input>,
+    names: &'a FieldNames,
+    reader: Option<Reader>,
+    batches: usize,
+    failure: Option<BadFile>,
+}
+
+impl Feed<'_> {
+    fn batch(&mut self) -> Option<(usize, Vec<Record>)> {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        while self.failure.is_none() && bytes < BATCH_BYTES && records.len() < BATCH_RECORDS {
+            if !records.is_empty() && !self.reader.as_ref().is_some_and(Reader::is_ready) {
+                break;
+            }
+            match self.reader.as_mut().and_then(Reader::next) {
+                Some(Ok(record)) => {
+                    bytes += record.bytes();
+                    records.push(record);
+                }
+                Some(Err(failure)) => self.failure = Some(failure),
+                None => match self.inputs.next().map(|input| Reader::open(input, self.names)) {
+                    Some(Ok(reader)) => self.reader = Some(reader),
+                    Some(Err(failure)) => self.failure = Some(failure),
+                    None => break,
+                },
+            }
+        }
+        self.batches += 1;
+        (!records.is_empty()).then_some((self.batches - 1, records))
+    }
+}
+
+/// Takes the batches' results in turn.
+struct Outlet<C> {
+    consume: C,
+    turn: usize,
+    seen: SeenIds,
+    failure: Option<io::Error>,
+}
+
+/// A record that was read: an item, or what is wrong with it.
+pub type Loaded = Result<Item, BadRecord>;
+
+/// Runs a worker on every record, and passes each batch of its results to `consume` in input order.
+pub fn map_in_order<T, W: FnMut(Loaded, &Place) -> T>(
+    arguments: &CorpusArguments,
+    new_worker: impl Fn() -> W + Sync,
+    consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
+) -> Result<(), StreamError> {
+    let (inputs, names) = (inputs(&arguments.paths)?, &arguments.names);
+    let feed = Mutex::new(Feed { inputs: inputs.iter(), names, reader: None, batches: 0, failure: None });
+    let outlet = Mutex::new(Outlet { consume, turn: 0, seen: SeenIds::default(), failure: None });
+    let turn_over = Condvar::new();
+    let work = || {
+        let mut worker = None;
+        loop {
+            let Some((number, records)) = feed.lock().expect("no worker panics").batch() else { return };
+            let worker = worker.get_or_insert_with(&new_worker);
+            let mut ids: Vec<(Id, Place)> = Vec::with_capacity(records.len());
+            let results = records.into_iter().map(|record| {
+                let place = record.place.clone();
+                let loaded = record.item(names);
+                ids.extend(loaded.as_ref().map(|item| (item.id.clone(), place.clone())));
+                worker(loaded, &place)
+            });
+            let results = results.collect();
+            let waiting = |outlet: &mut Outlet<_>| outlet.turn != number && outlet.failure.is_none();
+            let mut outlet = turn_over.wait_while(outlet.lock().expect("no worker panics"), waiting).expect("nor here");
+            if outlet.failure.is_none() {
+                ids.iter().for_each(|(id, place)| outlet.seen.note(id, place));
+                outlet.failure = (outlet.consume)(results).err();
+                outlet.turn += 1;
+            }
+            turn_over.notify_all();
+            if outlet.failure.is_some() {
+                return;
+            }
+        }
+    };
+    let threads = arguments.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    std::thread::scope(|scope| {
+        (1..threads.min(MOST_THREADS)).for_each(|_| drop(scope.spawn(work)));
+        work();
+    });
+    outlet.into_inner().expect("no worker panics").failure.map_or(Ok(()), Err)?;
+    feed.into_inner().expect("no worker panics").failure.map_or(Ok(()), |failure| Err(failure.into()))
+}
+
+impl<B: Backend> Solver<'_, B> {
+    /// Solves a record's item. A limit that it passes makes it a bad record too.
+    pub fn solve_record(&mut self, loaded: Loaded, place: &Place) -> Result<(Item, Verdict), BadRecord> {
+        let item = loaded?;
+        match self.solve(&item.story, &item.question, &item.options) {
+            Ok(verdict) => Ok((item, verdict)),
+            Err(fault) => Err(BadRecord { id: item.id, problem: format!("{place}: {fault}") }),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Rules,
+    Unresolved,
+    Error,
+}
+
+/// A line of `solve`'s output.
+#[derive(Serialize)]
+pub struct ResultLine<'a> {
+    pub id: &'a Id,
+    pub status: Status,
+    pub answer: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guess: Option<&'a str>,
+    pub route: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
+}
+
+/// For reports. Nothing is computed in floating point.
+pub fn to_float(number: Value) -> f64 {
+    number as f64 / ONE as f64
+}
+
+impl<'a> ResultLine<'a> {
+    pub fn new(solved: &'a Result<(Item, Verdict), BadRecord>, tables: &'a Tables) -> Self {
+        match solved {
+            Ok((item, verdict)) => Self {
+                id: &item.id,
+                status: if verdict.reason.is_none() { Status::Rules } else { Status::Unresolved },
+                answer: verdict.answer().map(|choice| choice.text(&item.options)),
+                guess: verdict.guess().map(|choice| choice.text(&item.options)),
+                route: verdict.route.map(|route| tables.routes[route].name.as_str()),
+                reason: verdict.reason.as_ref().map(ToString::to_string),
+                margin: verdict.margin.map(to_float),
+            },
+            Err(BadRecord { id, problem }) => {
+                let (status, reason) = (Status::Error, Some(problem.clone()));
+                Self { id, status, answer: None, guess: None, route: None, reason, margin: None }
+            }
+        }
+    }
+}
+
+/// A value as one line of JSON.
+pub fn json_line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(value).expect("results have only text keys");
+    line.push(b'\n');
+    line
+}
+
+/// Exit 1 says that the command ran, and found something.
+pub fn exit_code(found: bool) -> ExitCode {
+    ExitCode::from(u8::from(found))
+}
+
+/// The `solve` command.
+pub fn solve<B: Backend>(
+    tables: &Tables,
+    new_backend: impl Fn() -> B + Sync,
+    arguments: &CorpusArguments,
+) -> Result<ExitCode, StreamError> {
+    let new_worker = || {
+        let mut solver = Solver::new(tables, new_backend());
+        move |loaded, place: &Place| {
+            let solved = solver.solve_record(loaded, place);
+            (json_line(&ResultLine::new(&solved, tables)), solved.is_err())
+        }
+    };
+    let (mut failed, mut bytes) = (false, Vec::new());
+    map_in_order(arguments, new_worker, |lines| {
+        bytes.clear();
+        for (line, is_error) in lines {
+            bytes.extend(line);
+            failed |= is_error;
+        }
+        io::stdout().write_all(&bytes)
+    })?;
+    Ok(exit_code(failed))
+}
+
+/// Reports why a command could not run. A closed pipe is no failure: the reader has what it wanted.
+pub fn conclude(outcome: Result<ExitCode, impl AsRef<dyn std::error::Error>>) -> ExitCode {
+    outcome.unwrap_or_else(|error| {
+        let causes = std::iter::successors(Some(error.as_ref()), |error| error.source());
+        let closed = |cause: &(dyn std::error::Error + 'static)| {
+            cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        };
+        if causes.clone().any(closed) {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(io::stderr(), "error: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": "));
+        ExitCode::from(2)
+    })
+}
