@@ -1,1 +1,11 @@
-pub mod runtime;
+//! tomc compiles rule files into deterministic solvers for Theory-of-Mind questions.
+
+mod check;
+#[doc(hidden)]
+pub mod cli;
+mod interpreter;
+mod ir;
+mod lower;
+mod runtime;
+mod syntax;
+mod tools;

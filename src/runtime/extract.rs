@@ -8,9 +8,6 @@ use super::text::shape;
 use super::value::{Polarity, Span, Value};
 use super::work::Work;
 
-/// The columns of a match before its captures: span, polarity and number.
-pub const MATCH_COLUMNS: usize = 3;
-
 /// For each class of word and each mark, the rules of a block that can start there, as bits.
 struct Prefilter {
     /// Cells for each class or mark.
@@ -145,7 +142,7 @@ impl Extractor {
     fn record(&mut self, block: &Block, rule: &MatchRule, span: Span, facts: &mut Facts, work: &mut Work) {
         let captured = |capture: u16| self.captures.iter().filter(move |entry| entry.0 == capture).map(|entry| entry.1);
         let head = captured(HEAD).next().map_or(span, Span::unpack);
-        let polarity = if block.polar { facts.polarity(head) } else { Polarity::Positive };
+        let polarity = if block.reads { facts.polarity(head) } else { Polarity::Positive };
         let suppressed = rule.wanted.is_some_and(|wanted| wanted != polarity);
         let number = facts.matches.len() as Value;
         if block.reads {

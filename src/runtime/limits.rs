@@ -41,3 +41,9 @@ impl Fuel {
         if self.0 < 0 { Err(Fault::Steps) } else { Ok(()) }
     }
 }
+
+/// Bounds the memory of rows that a rule has found, but that are not yet known to be distinct.
+#[inline]
+pub fn check_pending<T>(cells: &[T]) -> Result<(), Fault> {
+    if cells.len() > 8 * FACTS { Err(Fault::Facts) } else { Ok(()) }
+}

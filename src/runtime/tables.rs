@@ -37,6 +37,8 @@ pub struct Lexicon {
     /// Keys, each with the key that stands for it.
     pub synonyms: Vec<(WordId, WordId)>,
     pub stemmer: Option<String>,
+    /// How the rules wrote the constants whose keys look different.
+    pub spellings: Vec<(WordId, String)>,
 }
 
 impl Lexicon {
@@ -142,10 +144,8 @@ pub struct Block {
     /// Unique within the route.
     pub number: usize,
     pub parts: Parts,
-    /// Whether matches count as reading their tokens.
+    /// Whether matches read their tokens, and take their polarity.
     pub reads: bool,
-    /// Whether matches take the polarity of their text.
-    pub polar: bool,
     pub rules: Vec<MatchRule>,
 }
 
@@ -282,4 +282,17 @@ pub enum ValueKind {
     Number,
     Text,
     Span,
+}
+
+impl Route {
+    /// The rules that its layers run.
+    pub fn rules(&self) -> impl Iterator<Item = RuleId> {
+        self.layers.iter().flat_map(|layer| match layer {
+            Layer::Rules(rules) => rules.clone(),
+            Layer::Fixpoint(rules) | Layer::States { handlers: rules, .. } => {
+                rules.iter().map(|&(rule, _)| rule).collect()
+            }
+            _ => Vec::new(),
+        })
+    }
 }

@@ -137,7 +137,7 @@ fn abstention(route: &Route, scene: Scene, work: &Work) -> Option<Reason> {
             ValueKind::Nothing => about.last().map(|_| Reason::new(cause))?,
             // The first in the text, or failing that the first derived: ids have no order of their own.
             ValueKind::Span => Reason::quoting(cause, work.document.text(Span::unpack(about.min()?))),
-            kind => Reason::quoting(cause, &written(about.into_iter().next()?, kind, work)),
+            kind => Reason::quoting(cause, &written(about.into_iter().next()?, kind, scene, work)),
         })
     });
     stated.or(work.contradiction.map(|contradiction| match contradiction {
@@ -164,10 +164,10 @@ fn sole_choice<'a>(
     Ok(sole)
 }
 
-fn written(value: Value, kind: ValueKind, work: &Work) -> String {
+fn written(value: Value, kind: ValueKind, scene: Scene, work: &Work) -> String {
     match kind {
         ValueKind::Span => work.document.text(Span::unpack(value)).to_owned(),
-        ValueKind::Text => work.vocabulary.text(value as WordId).to_owned(),
+        ValueKind::Text => work.vocabulary.written(value as WordId, scene.lexicon).to_owned(),
         ValueKind::Number | ValueKind::Nothing => format_number(value),
     }
 }
@@ -182,7 +182,7 @@ fn choose(value: Value, kind: ValueKind, scene: Scene, work: &mut Work) -> Resul
         let spelled = if kind == ValueKind::Text { spelling(value, scene, work)? } else { span };
         return Ok(Ok(Choice::Text(match spelled {
             Some(span) => work.document.text(work.trimmed(span, scene.lexicon)).to_owned(),
-            None => written(value, kind, work),
+            None => written(value, kind, scene, work),
         })));
     }
     let key = match span {
@@ -202,8 +202,8 @@ fn choose(value: Value, kind: ValueKind, scene: Scene, work: &mut Work) -> Resul
     }
     Ok(match places[..] {
         [place] => Ok(Choice::Option(place)),
-        [] => Err(Reason::quoting("the derived answer is no option", &written(value, kind, work))),
-        _ => Err(Reason::quoting("the derived answer fits several options", &written(value, kind, work))),
+        [] => Err(Reason::quoting("the derived answer is no option", &written(value, kind, scene, work))),
+        _ => Err(Reason::quoting("the derived answer fits several options", &written(value, kind, scene, work))),
     })
 }
 

@@ -13,7 +13,7 @@ use super::tables::{Clock, RelationId, Route, Tables};
 use super::value::{Polarity, Span, Value};
 use history::History;
 
-/// Text that a pattern of an `extract` or `polarity` block has matched.
+/// Text that a pattern of an `extract` block has matched.
 #[derive(Clone, Copy, Debug)]
 pub struct Match {
     pub span: Span,

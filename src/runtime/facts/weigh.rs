@@ -1,4 +1,4 @@
-//! Decisions by weighted evidence.
+//! Decisions by weighted evidence. A row of evidence is `(keys…, candidate, weight, the statement that gave it)`.
 
 use super::Facts;
 use crate::runtime::limits::Fault;
@@ -8,9 +8,6 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
-
-/// The columns that follow the keys in a row of evidence: candidate, weight, and the statement that gave it.
-pub const EVIDENCE_COLUMNS: usize = 3;
 
 impl Facts {
     /// Adds `(keys…, winner, margin)` for each key whose evidence has one best candidate. The margin is its lead over

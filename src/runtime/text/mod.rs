@@ -23,6 +23,7 @@ pub mod shape {
     pub const PUNCTUATION: u8 = 16;
     pub const LINE_START: u8 = 32;
     pub const PARAGRAPH_START: u8 = 64;
+    pub const SENTENCE_START: u8 = 128;
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -62,6 +62,7 @@ impl Document {
                 }
             });
             if ends_sentence || ends_paragraph {
+                self.tokens[sentence_start as usize].shape |= shape::SENTENCE_START;
                 self.sentences.push(Span::new(sentence_start, at + 1));
                 (sentence_start, stopped) = (at + 1, false);
             }

@@ -149,6 +149,11 @@ impl Vocabulary {
         self.entries[id].folded
     }
 
+    /// A key for people to read.
+    pub fn written<'a>(&'a self, key: WordId, lexicon: &'a Lexicon) -> &'a str {
+        lexicon.spellings.iter().find(|(constant, _)| *constant == key).map_or(self.text(key), |(_, text)| text)
+    }
+
     pub fn text(&self, id: WordId) -> &str {
         let entry = &self.entries[id as usize];
         &self.letters[entry.from as usize..entry.to as usize]

@@ -1,0 +1,84 @@
+//! The names that every module has. A module's own names and its imports go before them.
+
+use super::Checker;
+use super::program::{Pattern, builtin};
+use super::types::{NUMBER, SPAN, TEXT, TypeId};
+use crate::ir::RelationKind;
+use crate::runtime::functions::Function;
+use crate::runtime::tables::{Anchor, RelationId};
+use crate::runtime::text::shape;
+use crate::syntax::Location;
+
+/// Each with the types of its arguments and, last, of its result: `n` is a number, `t` a text, `s` a span, `a` any one
+/// type, and a capital is a list of that.
+pub const FUNCTIONS: &[(&str, Function, &str)] = &[
+    ("least", Function::Least, "nnn"),
+    ("greatest", Function::Greatest, "nnn"),
+    ("start", Function::Start, "sn"),
+    ("end", Function::End, "sn"),
+    ("length", Function::Length, "sn"),
+    ("time", Function::Time, "sn"),
+    ("polarity", Function::Polarity, "st"),
+    ("first_token", Function::FirstToken, "ss"),
+    ("last_token", Function::LastToken, "ss"),
+    ("next", Function::Next, "ss"),
+    ("previous", Function::Previous, "ss"),
+    ("sentence_of", Function::SentenceOf, "ss"),
+    ("cover", Function::Cover, "sss"),
+    ("between", Function::Between, "sss"),
+    ("tokens", Function::Tokens, "sS"),
+    ("number", Function::Number, "sn"),
+    ("key", Function::Key, "st"),
+    ("keys", Function::Keys, "ST"),
+    ("stem", Function::Stem, "tt"),
+    ("stems", Function::Stems, "sT"),
+    ("join", Function::Join, "ttt"),
+    ("size", Function::Size, "An"),
+    ("first", Function::First, "Aa"),
+    ("last", Function::Last, "Aa"),
+    ("append", Function::Append, "AAA"),
+    ("union", Function::Union, "AAA"),
+    ("common", Function::Common, "AAA"),
+    ("without", Function::Without, "AAA"),
+];
+
+pub const ELEMENTS: &[(&str, Pattern)] = &[
+    ("Any", Pattern::Shape(shape::ANY)),
+    ("Word", Pattern::Shape(shape::WORD)),
+    ("Capital", Pattern::Shape(shape::CAPITAL)),
+    ("Number", Pattern::Shape(shape::NUMBER)),
+    ("Punct", Pattern::Shape(shape::PUNCTUATION)),
+    ("Start", Pattern::At(Anchor::SentenceStart)),
+    ("End", Pattern::At(Anchor::SentenceEnd)),
+    ("LineStart", Pattern::At(Anchor::LineStart)),
+];
+
+impl Checker<'_> {
+    pub(super) fn declare_builtins(&mut self) {
+        for name in builtin::UNITS.map(|(name, _)| name).into_iter().chain(["unread"]) {
+            let relation = self.add_relation(name, RelationKind::Builtin, vec![SPAN], Location::default());
+            self.out.relations[relation].located = true;
+        }
+        self.add_relation("opposite", RelationKind::Builtin, vec![TEXT, TEXT], Location::default());
+        self.add_relation("precedes", RelationKind::Builtin, vec![SPAN, SPAN], Location::default());
+    }
+
+    pub(super) fn builtin_relation(&self, name: &str) -> Option<RelationId> {
+        self.out.relations[..=builtin::OPPOSITE].iter().position(|relation| relation.name == name)
+    }
+
+    /// The types of a function's arguments and result.
+    pub(super) fn signature(&mut self, letters: &str) -> Vec<TypeId> {
+        let any = self.types.unknown();
+        let to_type = |letter: char| {
+            let simple = match letter.to_ascii_lowercase() {
+                'n' => NUMBER,
+                't' => TEXT,
+                's' => SPAN,
+                _ => any,
+            };
+            if letter.is_ascii_uppercase() { self.types.list(simple) } else { simple }
+        };
+        letters.chars().map(to_type).collect()
+    }
+}

@@ -1,0 +1,117 @@
+//! The flags and the output that several commands share.
+
+use crate::ir::Program;
+use crate::lower::{Scrutiny, compile};
+use crate::runtime::corpus::{Input, Item, Place, inputs, warn};
+use crate::runtime::stream::{CorpusArguments, json_line, map_in_order};
+use crate::syntax::{Diagnostic, Sources};
+use crate::tools::report::counted;
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Rules {
+    /// A rule file, or a folder of them [default: the bundled packs]
+    #[arg(long, value_name = "PATH")]
+    pub rules: Option<PathBuf>,
+}
+
+impl Rules {
+    pub fn compile(&self, scrutiny: Scrutiny) -> Result<Program> {
+        let compilation = compile(self.rules.as_deref(), scrutiny)?;
+        let errors = compilation.errors().count();
+        write_diagnostics(&mut io::stderr(), compilation.errors(), compilation.sources())?;
+        compilation.into_program().with_context(|| format!("the rules have {}", counted(errors, "error")))
+    }
+
+    /// A program that can take items.
+    pub fn solver(&self) -> Result<Program> {
+        let program = self.compile(Scrutiny::Errors)?;
+        if program.tables.routes.is_empty() {
+            bail!("the rules have no route, so no item would reach them; add one, as in `route mine;`");
+        }
+        Ok(program)
+    }
+}
+
+pub fn write_diagnostics<'a>(
+    out: &mut (impl Write + IsTerminal),
+    mut diagnostics: impl Iterator<Item = &'a Diagnostic>,
+    sources: &Sources,
+) -> io::Result<()> {
+    /// Each takes time in proportion to its file.
+    const MOST_SHOWN: usize = 200;
+    let colour = out.is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    diagnostics
+        .by_ref()
+        .take(MOST_SHOWN)
+        .try_for_each(|diagnostic| writeln!(out, "{}\n", diagnostic.render(sources, colour)))?;
+    match diagnostics.count() {
+        0 => Ok(()),
+        more => writeln!(out, "and {more} more"),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Format {
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Format {
+    pub fn print(&self, report: &(impl Serialize + std::fmt::Display)) -> io::Result<()> {
+        io::stdout().write_all(&if self.json { json_line(report) } else { report.to_string().into_bytes() })
+    }
+}
+
+/// All items of a corpus. A bad record stops it, for commands whose result would otherwise lack the record.
+pub fn read_items(corpus: &CorpusArguments) -> Result<Vec<Item>> {
+    let (mut items, mut errors) = (Vec::new(), 0);
+    map_in_order(
+        corpus,
+        || |loaded, _: &Place| loaded,
+        |batch| {
+            for loaded in batch {
+                match loaded {
+                    Ok(item) => items.push(item),
+                    Err(bad) => {
+                        errors += 1;
+                        warn(format_args!("{}", bad.problem));
+                    }
+                }
+            }
+            Ok(())
+        },
+    )?;
+    if errors > 0 {
+        bail!("the corpus has {}; mend or remove them first", counted(errors, "bad record"));
+    }
+    Ok(items)
+}
+
+/// Refuses an output that is one of the inputs, under whatever name.
+pub fn protect_inputs(output: &Path, corpus: &[PathBuf], program: Option<&Program>) -> Result<()> {
+    let Ok(written) = same_file::Handle::from_path(output) else { return Ok(()) };
+    let rule_files = program.iter().flat_map(|program| &program.sources.0).filter_map(|source| source.path.clone());
+    for input in inputs(corpus)?.into_iter().chain(rule_files.map(Input::File)) {
+        let read = input.path().map_or_else(same_file::Handle::stdin, same_file::Handle::from_path);
+        if output.is_file() && read.is_ok_and(|read| read == written) {
+            bail!("{} is an input, and would be overwritten; choose another place", output.display());
+        }
+    }
+    Ok(())
+}
+
+/// Writes a file whole or not at all.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

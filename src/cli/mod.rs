@@ -1,0 +1,54 @@
+//! The `tomc` command: its arguments, and the tool that each subcommand runs.
+
+mod common;
+mod corpus;
+mod measure;
+mod solve;
+mod write;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Compiles rule files into deterministic solvers for Theory-of-Mind questions.
+///
+/// Exit 0: it ran. Exit 1: it ran and found something, such as a bad item or a failed test. Exit 2: it could not run.
+#[derive(Parser)]
+#[command(name = "tomc", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Answer items, one JSON result a line
+    Solve(solve::Solve),
+    /// Show why items got their answers, or none
+    Explain(solve::Explain),
+    /// Report the faults in rule files
+    Check(write::Check),
+    /// Run the tests in rule files
+    Test(write::Test),
+    /// Rank what keeps items from being answered
+    Gaps(write::Gaps),
+    /// Score the answers against the labels
+    Eval(measure::Eval),
+    /// Find the margin that gives a wanted precision
+    Calibrate(measure::Calibrate),
+    /// Convert and split corpora
+    #[command(subcommand)]
+    Corpus(corpus::Corpus),
+}
+
+pub fn main() -> ExitCode {
+    crate::runtime::stream::conclude(match Arguments::parse().command {
+        Command::Solve(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Test(command) => command.run(),
+        Command::Gaps(command) => command.run(),
+        Command::Eval(command) => command.run(),
+        Command::Calibrate(command) => command.run(),
+        Command::Corpus(command) => command.run(),
+    })
+}

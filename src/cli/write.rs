@@ -1,0 +1,111 @@
+//! The commands that help to write rules.
+
+use super::common::{Format, Rules, write_diagnostics};
+use crate::lower::{Scrutiny, compile};
+use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
+use crate::tools::report::counted;
+use crate::tools::{gaps, testing};
+use anyhow::{Result, bail};
+use serde_json::json;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// For commands that read no corpus, `--rules` can be left out before the path.
+#[derive(clap::Args)]
+pub struct RulesAlone {
+    /// The same as `--rules`
+    #[arg(conflicts_with = "rules")]
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    flag: Rules,
+}
+
+impl RulesAlone {
+    pub fn rules(self) -> Rules {
+        Rules { rules: self.path.or(self.flag.rules) }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    rules: RulesAlone,
+    /// Exit 1 on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Check {
+    pub fn run(self) -> Result<ExitCode> {
+        let compilation = compile(self.rules.rules().rules.as_deref(), Scrutiny::Everything)?;
+        let (sources, errors) = (compilation.sources(), compilation.errors().count());
+        let warnings = compilation.diagnostics.len() - errors;
+        if self.format.json {
+            let diagnostics = compilation.diagnostics.iter().map(|found| {
+                json!({
+                    "code": found.code.to_string(),
+                    "severity": if found.code.is_error() { "error" } else { "warning" },
+                    "message": found.message,
+                    "help": found.help,
+                    "file": sources.0[found.at.file].name,
+                    "line": sources.line(found.at),
+                    "text": sources.text(found.at),
+                })
+            });
+            let report =
+                json!({"errors": errors, "warnings": warnings, "diagnostics": diagnostics.collect::<Vec<_>>()});
+            io::stdout().write_all(&json_line(&report))?;
+        } else {
+            write_diagnostics(&mut io::stderr(), compilation.diagnostics.iter(), sources)?;
+            writeln!(io::stdout(), "{}, {}", counted(errors, "error"), counted(warnings, "warning"))?;
+        }
+        Ok(exit_code(errors > 0 || (self.deny_warnings && warnings > 0)))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Test {
+    #[command(flatten)]
+    rules: RulesAlone,
+    /// Run only the tests whose names contain this
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Test {
+    pub fn run(self) -> Result<ExitCode> {
+        let report =
+            testing::run(&self.rules.rules().compile(Scrutiny::Everything)?, self.only.as_deref().unwrap_or_default());
+        if let (Some(only), 0) = (self.only, report.passed + report.failed) {
+            bail!("no test has \"{only}\" in its name");
+        }
+        self.format.print(&report)?;
+        Ok(exit_code(report.failed > 0))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Gaps {
+    #[command(flatten)]
+    rules: Rules,
+    #[command(flatten)]
+    corpus: CorpusArguments,
+    /// How many clusters of each kind to show
+    #[arg(long, value_name = "N", default_value_t = 25)]
+    top: usize,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Gaps {
+    pub fn run(self) -> Result<ExitCode> {
+        let report = gaps::find(&self.rules.solver()?, &self.corpus, self.top)?;
+        self.format.print(&report)?;
+        Ok(exit_code(report.errors > 0))
+    }
+}

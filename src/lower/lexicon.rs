@@ -1,0 +1,140 @@
+//! Expands word sets to all their forms, and numbers the words, so that matching costs one lookup a token.
+
+use crate::check::program::{Checked, Inflection, Interned, Leaves, Phrase, Selector, Words};
+use crate::runtime::tables::{Lexicon, SetId, WordId};
+use crate::runtime::text::split_words;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy)]
+pub struct Set {
+    pub id: SetId,
+    /// The set of the first words of its phrases, if it has any.
+    pub heads: Option<SetId>,
+    /// In words.
+    pub longest: usize,
+}
+
+pub struct LexiconBuilder {
+    lexicon: Lexicon,
+    words: Interned<String>,
+    /// For each set, its single words.
+    members: Vec<Vec<WordId>>,
+    sets: FxHashMap<Leaves, Set>,
+    forms: FxHashMap<(usize, Option<usize>), Vec<Vec<WordId>>>,
+}
+
+impl LexiconBuilder {
+    pub fn new(checked: &Checked) -> Self {
+        let (lexicon, words) = (Lexicon::default(), checked.texts.clone());
+        let mut builder =
+            Self { lexicon, words, members: Vec::new(), sets: FxHashMap::default(), forms: FxHashMap::default() };
+        let tokens = &checked.tokens;
+        for sets in &tokens.sets {
+            let entries = builder.entries(checked, &checked.leaves(&Words::Union(sets.clone()), &[]));
+            let words = entries.iter().filter_map(|entry| entry.first().copied()).collect();
+            builder.add(words, Vec::new());
+        }
+        for (ending, words) in &tokens.contractions {
+            let words = words.iter().map(|word| builder.word(word)).collect();
+            builder.lexicon.contractions.push((ending.clone(), words));
+        }
+        builder.lexicon.contractions.sort_by(|(a, _), (b, _)| (b.len(), a).cmp(&(a.len(), b)));
+        builder.lexicon.synonyms =
+            tokens.synonyms.iter().map(|(key, main)| (builder.word(key), builder.word(main))).collect();
+        builder.lexicon.stemmer = tokens.stemmer.as_ref().map(|language| language.node.clone());
+        builder.lexicon.regexes = checked.regexes.iter().cloned().collect();
+        let respelled = checked.spellings.iter().filter(|&(&key, spelling)| checked.texts[key] != *spelling);
+        builder.lexicon.spellings = respelled.map(|(&key, spelling)| (key as WordId, spelling.clone())).collect();
+        builder
+    }
+
+    fn word(&mut self, word: &str) -> WordId {
+        self.words.get_index_of(word).unwrap_or_else(|| self.words.insert_full(word.to_owned()).0) as WordId
+    }
+
+    fn add(&mut self, words: Vec<WordId>, phrases: Vec<Vec<WordId>>) -> SetId {
+        self.members.push(words);
+        self.lexicon.phrases.push(phrases);
+        self.members.len() as SetId - 1
+    }
+
+    fn entries(&mut self, checked: &Checked, leaves: &Leaves) -> Vec<&Vec<WordId>> {
+        for &(literals, inflection) in leaves {
+            if !self.forms.contains_key(&(literals, inflection)) {
+                let rules = inflection.map(|inflection| simple_inflections(checked, inflection));
+                let phrases =
+                    checked.literals[literals].iter().flat_map(|literal| match (&rules, checked.phrase(literal)) {
+                        (Some(rules), phrase) => rules.iter().flat_map(|rule| inflect(rule, &phrase)).collect(),
+                        (None, phrase) => vec![phrase],
+                    });
+                let forms = phrases.map(|phrase| phrase.iter().map(|word| self.word(word)).collect()).collect();
+                self.forms.insert((literals, inflection), forms);
+            }
+        }
+        leaves.iter().flat_map(|leaf| &self.forms[leaf]).collect()
+    }
+
+    pub fn set(&mut self, checked: &Checked, words: &Words, extensions: &[&(usize, Words)]) -> Set {
+        let leaves = checked.leaves(words, extensions);
+        if let Some(&known) = self.sets.get(&leaves) {
+            return known;
+        }
+        let entries = self.entries(checked, &leaves);
+        let words = entries.iter().filter(|entry| entry.len() == 1).map(|entry| entry[0]).collect();
+        let mut phrases: Vec<_> = entries.into_iter().filter(|entry| entry.len() > 1).cloned().collect();
+        phrases.sort_unstable();
+        phrases.dedup();
+        let longest = phrases.iter().map(Vec::len).max().unwrap_or(1);
+        let heads = (longest > 1).then(|| self.add(phrases.iter().map(|phrase| phrase[0]).collect(), Vec::new()));
+        let set = Set { id: self.add(words, phrases), heads, longest };
+        self.sets.insert(leaves, set);
+        set
+    }
+
+    /// Words that are in the same sets get one class.
+    pub fn finish(self) -> Lexicon {
+        let mut sets_of = vec![Vec::new(); self.words.len()];
+        for (set, words) in self.members.iter().enumerate() {
+            words.iter().for_each(|&word| sets_of[word as usize].push(set));
+        }
+        let mut signatures = Interned::from_iter([Vec::new()]);
+        let class_of = |mut sets: Vec<usize>| {
+            sets.dedup();
+            signatures.insert_full(sets).0 as u32
+        };
+        let classes = sets_of.into_iter().map(class_of).collect();
+        let stride = self.members.len().div_ceil(64);
+        let mut membership = vec![0; signatures.len() * stride];
+        for (class, sets) in signatures.iter().enumerate() {
+            sets.iter().for_each(|set| membership[class * stride + set / 64] |= 1 << (set % 64));
+        }
+        Lexicon { words: self.words.into_iter().collect(), classes, membership, stride, ..self.lexicon }
+    }
+}
+
+/// The lists of rewrites that an inflection is made of.
+fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflection> {
+    let (mut reached, mut next) = (Interned::from_iter([inflection]), 0);
+    while let Some(&id) = reached.get_index(next) {
+        if let Inflection::Union(parts) = &checked.inflections[id] {
+            reached.extend(parts.iter().map(|part| part.node));
+        }
+        next += 1;
+    }
+    reached.iter().map(|&id| &checked.inflections[id]).collect()
+}
+
+/// The first rewrite that fits gives the forms. A word that none fits stays as it is.
+fn inflect(inflection: &Inflection, phrase: &Phrase) -> Vec<Phrase> {
+    let (Inflection::Rewrites { at_end, rewrites }, false) = (inflection, phrase.is_empty()) else { return Vec::new() };
+    let place = if *at_end { phrase.len() - 1 } else { 0 };
+    let word = &phrase[place];
+    let forms = rewrites.iter().find_map(|(selector, forms)| match selector {
+        Selector::Word(own) => (own == word).then(|| forms.clone()),
+        Selector::Regex(regex) => {
+            regex.is_match(word).then(|| forms.iter().map(|form| regex.replace(word, form).into_owned()).collect())
+        }
+    });
+    let in_phrase = |form: &String| [&phrase[..place], &split_words(form), &phrase[place + 1..]].concat();
+    forms.map_or_else(|| vec![phrase.clone()], |forms| forms.iter().map(in_phrase).collect())
+}

@@ -1,0 +1,87 @@
+//! From checked rules to the IR: plans the body of each rule, and for each route orders the layers and builds the
+//! automata.
+
+mod automata;
+mod dependencies;
+mod lexicon;
+mod plan;
+mod routes;
+mod rules;
+mod schedule;
+
+use crate::check::modules::{Modules, Unreadable, load};
+use crate::check::{check, program::Checked};
+use crate::ir::{Program, Test};
+use crate::runtime::tables::Tables;
+use crate::syntax::{Diagnostic, Location, Sources};
+use lexicon::LexiconBuilder;
+use routes::Scope;
+use std::path::Path;
+
+/// How much of the rules to look at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// What solving needs.
+    Errors,
+    /// Warnings and tests too.
+    Everything,
+}
+
+pub struct Compilation {
+    /// It must not run if there are errors.
+    program: Program,
+    /// In the order of the source.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Each use of a name, with its definition.
+    pub references: Vec<(Location, Location)>,
+}
+
+impl Compilation {
+    pub fn sources(&self) -> &Sources {
+        &self.program.sources
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.code.is_error())
+    }
+
+    pub fn into_program(self) -> Option<Program> {
+        let sound = self.errors().next().is_none();
+        sound.then_some(self.program)
+    }
+}
+
+/// Compiles a file or a folder, or without a path, the bundled packs.
+pub fn compile(path: Option<&Path>, scrutiny: Scrutiny) -> Result<Compilation, Unreadable> {
+    Ok(compile_modules(load(path, &Default::default())?, scrutiny))
+}
+
+pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
+    let mut checked = check(&modules, scrutiny == Scrutiny::Everything);
+    let mut diagnostics = [modules.diagnostics.as_slice(), &checked.diagnostics].concat();
+    let mut program = lower(&modules, &checked, scrutiny, &mut diagnostics);
+    diagnostics.sort();
+    diagnostics.dedup_by_key(|diagnostic| (diagnostic.at, diagnostic.code));
+    program.sources = modules.sources;
+    program.relations = std::mem::take(&mut checked.relations);
+    Compilation { program, diagnostics, references: checked.references }
+}
+
+fn lower(modules: &Modules, checked: &Checked, scrutiny: Scrutiny, faults: &mut Vec<Diagnostic>) -> Program {
+    let rules = rules::lower(checked, faults);
+    let mut lexicon = LexiconBuilder::new(checked);
+    let scopes = routes::scopes(modules, checked, faults);
+    let mut build = |scope: &Scope| schedule::route(scope, checked, &rules, &mut lexicon, faults);
+    let routes = scopes.iter().map(&mut build).collect();
+    // A probe derives all that its module defines, which also brings out the faults in rules that no route needs.
+    let (mut probes, mut tests) = (Vec::new(), Vec::new());
+    for (id, module) in modules.all.iter().enumerate() {
+        if modules.sources.0[id].path.is_some() || (module.own && scrutiny == Scrutiny::Everything) {
+            tests.extend(checked.modules[id].tests.iter().map(|test| Test { probe: probes.len(), ..test.clone() }));
+            probes.push(build(&Scope { owner: id, modules: modules.closure(id, |_| true), is_probe: true }));
+        }
+    }
+    let widths = checked.relations.iter().map(|relation| relation.columns.len()).collect();
+    let tables = Tables { lexicon: lexicon.finish(), widths, rules: rules.shapes, routes };
+    Program { sources: Sources::default(), tables, relations: Vec::new(), rules: rules.bodies, tests, probes }
+}
