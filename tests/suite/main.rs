@@ -1,0 +1,12 @@
+//! The tests that drive the `tomc` binary. They share one executable, which keeps the build short.
+
+mod beliefs;
+mod commands;
+mod corpora;
+mod datalog;
+mod diagnostics;
+mod documentation;
+mod grammar;
+mod language;
+mod random_rules;
+mod support;

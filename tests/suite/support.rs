@@ -1,0 +1,121 @@
+//! Runs the binary in scratch folders, and finds fixtures.
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+/// What one run of `tomc` left.
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that either output holds the text.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let Self { stdout, stderr, .. } = &self;
+        assert!(stdout.contains(text) || stderr.contains(text), "no {text:?} in:\n{stdout}\n{stderr}");
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    pub fn lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// One key of each JSON line.
+    pub fn column(&self, key: &str) -> Value {
+        self.lines().iter().map(|line| line[key].clone()).collect()
+    }
+}
+
+/// Runs `tomc` in a folder. The arguments are split at blanks.
+pub fn tomc_in(folder: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Run {
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tomc"));
+    let output = command.current_dir(folder).args(arguments.split_whitespace()).write_stdin(input).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+    let code = output.status.code().unwrap_or_else(|| panic!("`tomc {arguments}` was killed: {stderr}"));
+    Run { code, stdout, stderr }
+}
+
+/// A folder that is removed after the test.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// A folder whose `pets.tom` is a small pack that does not depend on the bundled ones.
+    pub fn with_pets() -> Self {
+        Self::new().file("pets.tom", read(&repository("tests/fixtures/pets.tom")))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        self.pipe(arguments, "")
+    }
+
+    pub fn pipe(&self, arguments: &str, input: impl Into<Vec<u8>>) -> Run {
+        tomc_in(self.path(), arguments, input)
+    }
+}
+
+/// Solves items with the text of a rule file.
+pub fn solve(rules: &str, items: &[Value]) -> Run {
+    Scratch::new().file("rules.tom", rules).pipe("solve --rules rules.tom", json_lines(items))
+}
+
+pub fn json_lines(items: &[Value]) -> String {
+    items.iter().map(|item| format!("{item}\n")).collect()
+}
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn read(path: &Path) -> String {
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// The files with an extension anywhere below a folder of the repository, in order. There is at least one.
+pub fn files_below(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(repository(folder)).sort_by_file_name().into_iter();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    let files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    assert!(!files.is_empty(), "{folder} has no .{extension} files");
+    files
+}
+
+/// Runs a command on a rule file from its own folder, so that messages hold only its name.
+pub fn on_file(command: &str, file: &Path) -> Run {
+    tomc_in(file.parent().unwrap(), &format!("{command} {}", file.file_name().unwrap().display()), "")
+}
+
+/// The same cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 300, ..Config::default() }
+}
