@@ -134,6 +134,10 @@ impl<'a> Checker<'a> {
             let words = self.words(side);
             self.out.entries(&words).cloned().collect::<Vec<_>>()
         });
+        // Each pair becomes two rules.
+        if !self.charge(100 * first.len() * second.len() + first.len() + second.len(), at) {
+            return;
+        }
         for (a, b) in first.iter().flat_map(|a| second.iter().map(move |b| (a, b))) {
             let [a, b] = [a, b].map(|word| Located { node: Term::Constant(self.text_constant(word)), at });
             self.add_rule(Body::new(at), builtin::OPPOSITE, vec![a.clone(), b.clone()]);

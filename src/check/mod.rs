@@ -1,6 +1,7 @@
 //! From syntax trees to checked rules: finds the modules, resolves names, infers types, and spells each construct out
 //! as relations, rules and patterns.
 
+pub mod budget;
 mod builtins;
 mod conditions;
 mod decisions;
@@ -106,6 +107,10 @@ impl<'a> Checker<'a> {
 
     fn report(&mut self, code: Code, at: Location, message: impl Into<String>, help: impl Into<String>) {
         self.out.diagnostics.push(Diagnostic::new(code, at, message, help));
+    }
+
+    fn charge(&mut self, cost: usize, at: Location) -> bool {
+        self.out.budget.charge(cost, at, &mut self.out.diagnostics)
     }
 
     fn number(&mut self, number: &str, at: Location) -> Value {

@@ -10,6 +10,9 @@ use crate::runtime::tables::{Clock, RelationId};
 use crate::syntax::ast::{Call, Item, ItemKind, Name, Path, Signature};
 use crate::syntax::{Code, Diagnostic, Location, limits};
 
+/// Each "did you mean" is a search through all names.
+const MOST_SUGGESTIONS: usize = 100;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Definition {
     Words(usize),
@@ -204,7 +207,8 @@ impl<'a> Checker<'a> {
             let known = known
                 .chain(FUNCTIONS.iter().map(|function| function.0))
                 .chain(ELEMENTS.iter().map(|element| element.0));
-            let help = match closest(name, known) {
+            let suggests = self.out.diagnostics.len() < MOST_SUGGESTIONS;
+            let help = match suggests.then(|| closest(name, known)).flatten() {
                 Some(close) => format!("did you mean `{close}`?"),
                 None if wanted == "a pattern" => format!("define it, or write \"{name}\" to match the word itself"),
                 None => "define it, or `use` the module that does".to_owned(),

@@ -129,17 +129,14 @@ impl<'a> Checker<'a> {
 
     fn pattern(&mut self, pattern: &'a ast::Pattern, frame: Frame<'a, '_>, so_far: &mut Expansion) -> Pattern {
         so_far.size += if so_far.depth == DEEPEST { limits::PATTERN_SIZE } else { 1 };
-        if so_far.size > limits::PATTERN_SIZE {
+        if so_far.size > limits::PATTERN_SIZE || !self.charge(1, pattern.at) {
             return NOTHING;
         }
         so_far.depth += 1;
         let at = pattern.at;
         let resolved = match &pattern.node {
             PatternKind::Literal(_) => Pattern::Words(self.literals(&[pattern])),
-            PatternKind::Regex(source) => match self.whole_word_regex(source, at) {
-                Some(regex) => Pattern::Regex(self.out.regexes.insert_full(regex.as_str().to_owned()).0),
-                None => NOTHING,
-            },
+            PatternKind::Regex(source) => self.token_regex(source, at).map_or(NOTHING, Pattern::Regex),
             PatternKind::Named(path, arguments) => self.named(path, arguments.as_deref(), frame, so_far),
             PatternKind::Sequence(parts) => {
                 Pattern::Sequence(parts.iter().map(|part| self.pattern(part, frame, so_far)).collect())
@@ -178,6 +175,7 @@ impl<'a> Checker<'a> {
         let mut literals = Vec::new();
         for pattern in patterns {
             match &pattern.node {
+                PatternKind::Literal(text) if !self.charge(1 + text.len() / 32, pattern.at) => break,
                 PatternKind::Literal(text) if text.contains(char::is_alphanumeric) || !split_words(text).is_empty() => {
                     literals.push(text.clone());
                 }

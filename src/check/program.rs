@@ -1,5 +1,6 @@
 //! What the checker hands to the lowering: names are resolved, and conditions are goals in the order of the source.
 
+use super::budget::Budget;
 use super::modules::ModuleId;
 use crate::ir::{Comparison, Relation, Term, Test, Variable, VariableId};
 use crate::runtime::facts::history::Moment;
@@ -51,6 +52,8 @@ pub struct Checked {
     pub literals: Interned<Vec<String>>,
     pub inflections: Vec<Inflection>,
     pub regexes: Interned<String>,
+    /// Lowering goes on with what checking has left.
+    pub budget: Budget,
     /// The keys of the text constants. Their numbers are their values.
     pub texts: Interned<String>,
     /// How the rules first wrote each of those.

@@ -12,6 +12,12 @@ use petgraph::graphmap::DiGraphMap;
 use regex::{Regex, RegexBuilder};
 
 const TOKEN_SETS: [&str; 4] = ["abbreviations", "articles", "stopwords", "unfinished"];
+/// Compiling a small regex takes as long as expanding this many elements of a pattern.
+const REGEX_COST: usize = 4000;
+
+fn anchored(source: &str) -> String {
+    format!("^(?:{source})$")
+}
 
 impl<'a> Checker<'a> {
     /// The first pass over the items: all that the keys of constants depend on.
@@ -111,11 +117,25 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn whole_word_regex(&mut self, source: &str, at: Location) -> Option<Regex> {
-        let build = |source: &str| RegexBuilder::new(source).size_limit(1 << 20).build();
-        // Alone first, since the anchors could close a stray bracket.
+    /// The number of a regex, which is compiled once however many patterns expand to it.
+    pub(super) fn token_regex(&mut self, source: &str, at: Location) -> Option<usize> {
+        self.out.regexes.get_index_of(&anchored(source)).or_else(|| {
+            self.whole_word_regex(source, at)?;
+            Some(self.out.regexes.insert_full(anchored(source)).0)
+        })
+    }
+
+    fn whole_word_regex(&mut self, source: &str, at: Location) -> Option<Regex> {
+        let build = |source: &str, bytes| RegexBuilder::new(source).size_limit(bytes).build();
+        self.charge(REGEX_COST, at).then_some(())?;
+        let mut built = build(&anchored(source), 1 << 17);
+        if matches!(built, Err(regex::Error::CompiledTooBig(_))) {
+            self.charge(25 * REGEX_COST, at).then_some(())?;
+            built = build(&anchored(source), 1 << 20);
+        }
+        // It is also parsed alone, since the anchors could close a stray bracket.
         let sound = regex_syntax::parse(source).map_err(|error| error.to_string());
-        let regex = sound.and_then(|_| build(&format!("^(?:{source})$")).map_err(|error| error.to_string()));
+        let regex = sound.and_then(|_| built.map_err(|error| error.to_string()));
         regex
             .map_err(|error| {
                 let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ").to_lowercase();

@@ -2,6 +2,7 @@
 
 use super::dependencies::Dependencies;
 use super::lexicon::LexiconBuilder;
+use crate::check::budget::Budget;
 use crate::check::program::{Pattern, Words};
 use crate::runtime::tables::{self, Anchor, Automata, FactElement, GAP, Instruction, State, relation_mark};
 use crate::runtime::text::shape;
@@ -48,7 +49,7 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
 
     pub fn add(&mut self, pattern: &'a Located<Pattern>) -> tables::Pattern {
         (self.at, self.budget) = (pattern.at, 2 * limits::PATTERN_SIZE);
-        let entry = self.next_state();
+        let (entry, was_exhausted) = (self.next_state(), self.lexicon.budget.is_exhausted());
         if self.emit(pattern).0 == 0 {
             self.fault(
                 Code::BadPattern,
@@ -70,6 +71,9 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
             }
         }
         self.opened.clear();
+        if self.lexicon.budget.is_exhausted() && !was_exhausted {
+            self.faults.push(Budget::fault(pattern.at));
+        }
         self.prefilter(entry)
     }
 
@@ -100,6 +104,9 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
     }
 
     fn emit(&mut self, pattern: &'a Pattern) -> Length {
+        if !self.lexicon.budget.affords(1) {
+            return (1, 1);
+        }
         self.budget = self.budget.saturating_sub(1);
         if self.budget == 0 || self.opened.len() > limits::NESTING / 4 {
             let help = "match its parts in a `mark` block, and use those facts as elements";

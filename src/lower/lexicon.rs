@@ -1,5 +1,6 @@
 //! Expands word sets to all their forms, and numbers the words, so that matching costs one lookup a token.
 
+use crate::check::budget::Budget;
 use crate::check::program::{Checked, Inflection, Interned, Leaves, Phrase, Selector, Words};
 use crate::runtime::tables::{Lexicon, SetId, WordId};
 use crate::runtime::text::split_words;
@@ -15,6 +16,8 @@ pub struct Set {
 }
 
 pub struct LexiconBuilder {
+    /// The automata of all routes draw on it too. Sets that it cannot pay for stay empty.
+    pub budget: Budget,
     lexicon: Lexicon,
     words: Interned<String>,
     /// For each set, its single words.
@@ -26,8 +29,8 @@ pub struct LexiconBuilder {
 impl LexiconBuilder {
     pub fn new(checked: &Checked) -> Self {
         let (lexicon, words) = (Lexicon::default(), checked.texts.clone());
-        let mut builder =
-            Self { lexicon, words, members: Vec::new(), sets: FxHashMap::default(), forms: FxHashMap::default() };
+        let (sets, forms) = Default::default();
+        let mut builder = Self { budget: checked.budget.clone(), lexicon, words, members: Vec::new(), sets, forms };
         let tokens = &checked.tokens;
         for sets in &tokens.sets {
             let entries = builder.entries(checked, &checked.leaves(&Words::Union(sets.clone()), &[]));
@@ -60,22 +63,29 @@ impl LexiconBuilder {
 
     fn entries(&mut self, checked: &Checked, leaves: &Leaves) -> Vec<&Vec<WordId>> {
         for &(literals, inflection) in leaves {
+            if self.budget.is_exhausted() {
+                return Vec::new();
+            }
             if !self.forms.contains_key(&(literals, inflection)) {
                 let rules = inflection.map(|inflection| simple_inflections(checked, inflection));
-                let phrases =
-                    checked.literals[literals].iter().flat_map(|literal| match (&rules, checked.phrase(literal)) {
-                        (Some(rules), phrase) => rules.iter().flat_map(|rule| inflect(rule, &phrase)).collect(),
-                        (None, phrase) => vec![phrase],
-                    });
-                let forms = phrases.map(|phrase| phrase.iter().map(|word| self.word(word)).collect()).collect();
+                let mut phrases = Vec::new();
+                for phrase in checked.literals[literals].iter().map(|literal| checked.phrase(literal)) {
+                    let Some(rules) = &rules else {
+                        phrases.push(phrase);
+                        continue;
+                    };
+                    phrases.extend(rules.iter().map_while(|rule| inflect(rule, &phrase, &mut self.budget)).flatten());
+                }
+                let forms = phrases.iter().map(|phrase| phrase.iter().map(|word| self.word(word)).collect()).collect();
                 self.forms.insert((literals, inflection), forms);
             }
         }
-        leaves.iter().flat_map(|leaf| &self.forms[leaf]).collect()
+        leaves.iter().flat_map(|leaf| &self.forms[leaf]).take_while(|form| self.budget.affords(form.len())).collect()
     }
 
     pub fn set(&mut self, checked: &Checked, words: &Words, extensions: &[&(usize, Words)]) -> Set {
         let leaves = checked.leaves(words, extensions);
+        self.budget.affords(leaves.len());
         if let Some(&known) = self.sets.get(&leaves) {
             return known;
         }
@@ -124,17 +134,27 @@ fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflection> 
     reached.iter().map(|&id| &checked.inflections[id]).collect()
 }
 
-/// The first rewrite that fits gives the forms. A word that none fits stays as it is.
-fn inflect(inflection: &Inflection, phrase: &Phrase) -> Vec<Phrase> {
-    let (Inflection::Rewrites { at_end, rewrites }, false) = (inflection, phrase.is_empty()) else { return Vec::new() };
+/// The first rewrite that fits gives the forms. A word that none fits stays as it is. `None` is past the budget.
+fn inflect(inflection: &Inflection, phrase: &Phrase, budget: &mut Budget) -> Option<Vec<Phrase>> {
+    let (Inflection::Rewrites { at_end, rewrites }, false) = (inflection, phrase.is_empty()) else {
+        return budget.affords(1).then(Vec::new);
+    };
+    budget.affords(1 + rewrites.len() / 64).then_some(())?;
     let place = if *at_end { phrase.len() - 1 } else { 0 };
     let word = &phrase[place];
-    let forms = rewrites.iter().find_map(|(selector, forms)| match selector {
-        Selector::Word(own) => (own == word).then(|| forms.clone()),
-        Selector::Regex(regex) => {
-            regex.is_match(word).then(|| forms.iter().map(|form| regex.replace(word, form).into_owned()).collect())
-        }
+    let fitting = rewrites.iter().find(|(selector, _)| match selector {
+        Selector::Word(own) => own == word,
+        Selector::Regex(regex) => regex.is_match(word),
     });
-    let in_phrase = |form: &String| [&phrase[..place], &split_words(form), &phrase[place + 1..]].concat();
-    forms.map_or_else(|| vec![phrase.clone()], |forms| forms.iter().map(in_phrase).collect())
+    let Some((selector, forms)) = fitting else { return Some(vec![phrase.clone()]) };
+    let in_phrase = |form: &String| {
+        let most_bytes = form.len() + form.matches('$').count() * word.len();
+        budget.affords(4 * phrase.len() + most_bytes / 8).then_some(())?;
+        let words = match selector {
+            Selector::Word(_) => split_words(form),
+            Selector::Regex(regex) => split_words(&regex.replace(word, form)),
+        };
+        Some([&phrase[..place], &words, &phrase[place + 1..]].concat())
+    };
+    forms.iter().map(in_phrase).collect()
 }

@@ -9,13 +9,15 @@ mod routes;
 mod rules;
 mod schedule;
 
+use crate::check::budget::Budget;
 use crate::check::modules::{Modules, Unreadable, load};
 use crate::check::{check, program::Checked};
-use crate::ir::{Program, Test};
+use crate::ir::{Program, RelationKind, Test};
 use crate::runtime::tables::Tables;
-use crate::syntax::{Diagnostic, Location, Sources};
+use crate::syntax::{Code, Diagnostic, Location, Sources};
 use lexicon::LexiconBuilder;
 use routes::Scope;
+use rustc_hash::FxHashSet;
 use std::path::Path;
 
 /// How much of the rules to look at.
@@ -60,16 +62,33 @@ pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
     let mut checked = check(&modules, scrutiny == Scrutiny::Everything);
     let mut diagnostics = [modules.diagnostics.as_slice(), &checked.diagnostics].concat();
     let mut program = lower(&modules, &checked, scrutiny, &mut diagnostics);
-    diagnostics.sort();
-    diagnostics.dedup_by_key(|diagnostic| (diagnostic.at, diagnostic.code));
+    tidy(&mut diagnostics, &checked, &modules.sources);
     program.sources = modules.sources;
     program.relations = std::mem::take(&mut checked.relations);
     Compilation { program, diagnostics, references: checked.references }
 }
 
+/// Puts the findings of all stages in order, with one for each fault.
+fn tidy(diagnostics: &mut Vec<Diagnostic>, checked: &Checked, sources: &Sources) {
+    // Patterns that were cut short yield false faults.
+    diagnostics.retain(|fault| fault.code == Code::Limit || !checked.budget.is_exhausted());
+    diagnostics.sort();
+    diagnostics.dedup_by(|later, first| later.at == first.at && [first.code, Code::LoneVariable].contains(&later.code));
+    let states = checked.relations.iter().filter(|relation| relation.kind == RelationKind::State);
+    let states: FxHashSet<_> = states.map(|state| state.name.as_str()).collect();
+    for fault in diagnostics.iter_mut().filter(|fault| fault.code == Code::Unbound) {
+        if let Some(state) = states.get(sources.text(fault.at)) {
+            fault.help = format!("a bare name is a variable; to read the state, write `{state}(…)`");
+        }
+    }
+}
+
 fn lower(modules: &Modules, checked: &Checked, scrutiny: Scrutiny, faults: &mut Vec<Diagnostic>) -> Program {
     let rules = rules::lower(checked, faults);
     let mut lexicon = LexiconBuilder::new(checked);
+    if lexicon.budget.is_exhausted() && !checked.budget.is_exhausted() {
+        faults.push(Budget::fault(Location::default()));
+    }
     let scopes = routes::scopes(modules, checked, faults);
     let mut build = |scope: &Scope| schedule::route(scope, checked, &rules, &mut lexicon, faults);
     let routes = scopes.iter().map(&mut build).collect();

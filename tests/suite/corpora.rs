@@ -138,7 +138,8 @@ fn a_bad_record_is_an_error_result_and_the_run_goes_on() {
         (b"[1, 2]".to_vec(), "a JSON object"),
         (b"{\"story\": \"caf\xe9\", \"question\": \"Why?\"}".to_vec(), "not UTF-8"),
         (format!("{{\"tags\": {}", "[".repeat(100_000)).into_bytes(), "bad JSON"),
-        (changed("question", json!(null)), "missing field \"question\""),
+        (br#"{"story": "Hm."}"#.to_vec(), "missing field \"question\""),
+        (changed("question", json!(" ")), "the field \"question\" is blank"),
         (changed("story", json!(["a"])), "\"story\" must be a text"),
         (changed("answer", json!("attic")), "the label \"attic\" is no option"),
         (changed("options", json!(["den", "den"])), "repeated option \"den\""),
@@ -200,4 +201,27 @@ fn a_folder_is_read_in_the_order_of_its_names() {
 #[test]
 fn an_empty_file_has_no_items() {
     assert_eq!(solve("a.jsonl", "\n\n").exits(0).stdout, "");
+}
+
+#[test]
+fn a_quote_that_does_not_enclose_its_cell_is_text() {
+    let stories = ["\"Hi,\" said Ida.", "\"Never closed", "A 5\" nail", "\"Two \"\"big\"\"\nlines\"", "Last."];
+    let rows: String = stories.iter().map(|story| format!("Why?\t{story}\n\n")).collect();
+    let run = convert("a.tsv", format!("question\tstory\n{rows}")).exits(0);
+    assert_eq!(run.column("story"), json!([stories[0], stories[1], stories[2], "Two \"big\"\nlines", "Last."]));
+    assert_eq!(run.column("id"), json!([2, 4, 6, 8, 11].map(|line| format!("a.tsv:{line}"))));
+}
+
+#[test]
+fn json_after_other_text_is_no_prompt() {
+    for array in [format!("{:#}", json!([item("a")])), json!([item("a")]).to_string()] {
+        convert("a.txt", format!("```json\n{array}\n```")).exits(2).says("JSON after some other text");
+    }
+}
+
+#[test]
+fn a_tomi_story_may_go_on_after_a_question() {
+    let text = "1 Ida came.\n2 Who came?\tIda\t1\n3 Al came.\n4 Who came first?\tIda\t1\n";
+    assert_eq!(convert("a.txt", text).exits(0).column("story"), json!(["1 Ida came.\n", "1 Ida came.\n3 Al came.\n"]));
+    convert("a.txt", text.replace('\n', "\r")).exits(1).says("carriage return");
 }

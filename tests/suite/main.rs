@@ -8,5 +8,6 @@ mod diagnostics;
 mod documentation;
 mod grammar;
 mod language;
+mod limits;
 mod random_rules;
 mod support;

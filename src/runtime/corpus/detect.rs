@@ -53,6 +53,8 @@ pub(super) fn source(input: &Input, names: &FieldNames) -> io::Result<Source> {
         Source::Other(publishers::bigtom(stream, input))
     } else if named(&["csv", "tsv"]) {
         return Err(io::Error::other(names.missing("column", "story")));
+    } else if text.lines().any(|line| line.trim_start().starts_with(['"', '[']) && line.contains("\"question\":")) {
+        return Err(io::Error::other("the file holds JSON after some other text; remove what stands around the JSON"));
     } else {
         let prompt = String::from_utf8(whole(stream, limits::ITEM_BYTES)?).map_err(|_| io::Error::other(NOT_UTF8))?;
         let fields = Fields { prompt: Some(prompt), ..Fields::default() };

@@ -80,6 +80,8 @@ pub(super) struct Fields {
     pub tags: Vec<(String, String)>,
     /// Everything else, which only publishers' formats look at.
     pub others: Vec<(String, Json)>,
+    /// The required field that was there, but empty.
+    pub blank: Option<String>,
     /// The first field that had the wrong type.
     pub problem: Option<String>,
 }
@@ -96,6 +98,9 @@ impl Fields {
     /// A null or a blank is the same as no field.
     pub fn set(&mut self, field: String, value: Json) {
         if value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty()) {
+            if matches!(field.as_str(), "story" | "question") {
+                self.blank.get_or_insert(field);
+            }
             return;
         }
         if let Err(expected) = self.try_set(&field, value) {
@@ -165,8 +170,12 @@ impl Fields {
                 self.options = parts.options;
             }
         }
-        let story = self.story.ok_or_else(|| names.missing("field", "story"))?;
-        let question = self.question.ok_or_else(|| names.missing("field", "question"))?;
+        let lacking = |field| match &self.blank {
+            Some(blank) => format!("the field \"{blank}\" is blank"),
+            None => names.missing("field", field),
+        };
+        let story = self.story.ok_or_else(|| lacking("story"))?;
+        let question = self.question.ok_or_else(|| lacking("question"))?;
         let Self { options, group, tags, .. } = self;
         let mut sorted: Vec<&str> = options.iter().map(|option| option.trim()).collect();
         sorted.sort_unstable();

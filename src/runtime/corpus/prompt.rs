@@ -73,23 +73,24 @@ fn find_options(text: &str) -> Option<(usize, Vec<&str>)> {
     };
     // Each marker's start, and where its option's text starts.
     let (mut run, mut best): (Vec<(usize, usize)>, _) = (Vec::new(), Vec::new());
+    let mut last_starts_line = false;
     for at in word_starts(text) {
         let Ok((rest, place)) = marker(&text[at..]) else { continue };
         let body = text.len() - rest.len();
         if !rest.starts_with(char::is_whitespace) && !text[..body].ends_with([')', ']']) {
             continue;
         }
-        let starts_line = |at: usize| text[..at].trim_end_matches([' ', '\t', '-', '*']).ends_with('\n');
         // Options that stand one to a line may themselves end in a letter and a full stop.
-        let inside_option = run
-            .last()
-            .is_some_and(|&(last, _)| starts_line(last) && rest.trim_start_matches([' ', '\r']).starts_with('\n'));
+        let inside_option = last_starts_line && rest.trim_start_matches([' ', '\r']).starts_with('\n');
         if place == 0 && !inside_option {
             run = vec![(at, body)];
         } else if place == run.len() && !inside_option && style(at, body).eq(style(run[0].0, run[0].1)) {
             run.push((at, body));
             best.clone_from(&run);
+        } else {
+            continue;
         }
+        last_starts_line = text[..at].trim_end_matches([' ', '\t', '-', '*']).ends_with('\n');
     }
     let ends = best.iter().skip(1).map(|&(at, _)| at).chain([text.len()]);
     let options =

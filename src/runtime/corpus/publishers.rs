@@ -134,10 +134,14 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
         kinds.map(|(name, kind)| (name.to_owned(), kind.to_owned())).collect()
     };
     let mut tags = trace.lines().map(tags_of).collect::<Vec<_>>().into_iter();
-    let mut lines = lines.peekable();
+    let (mut lines, mut story) = (lines.peekable(), String::new());
     Box::new(std::iter::from_fn(move || {
-        let (mut fields, mut story, mut first_line) = (Fields::default(), String::new(), None);
+        let (mut fields, mut first_line) = (Fields::default(), None);
         let starts_story = |line: &io::Result<(usize, Result<Vec<u8>, String>)>| matches!(line, Ok((_, Ok(bytes))) if bytes.starts_with(b"1 "));
+        // Where the numbers go on after a question, so does the story.
+        if lines.peek().is_some_and(starts_story) {
+            story.clear();
+        }
         while fields.question.is_none()
             && let Some(line) = lines.next_if(|line| first_line.is_none() || !starts_story(line))
         {
@@ -147,6 +151,10 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
             };
             first_line.get_or_insert(number);
             match bytes.and_then(|bytes| String::from_utf8(bytes).map_err(|_| NOT_UTF8.to_owned())) {
+                Ok(line) if line.trim_end().contains('\r') => {
+                    fields.problem =
+                        Some("lines end in a bare carriage return; save the file with LF or CRLF".to_owned());
+                }
                 Ok(line) => match line.trim_end().split_once('\t') {
                     Some((question, rest)) => {
                         fields.question = Some(numbered(question).map_or(question, |(text, _)| text).to_owned());
@@ -161,7 +169,7 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
             fields.problem.get_or_insert("the story ends without a question".to_owned());
         }
         (fields.group, fields.tags) = (group_of([story.as_str()]), tags.next().unwrap_or_default());
-        fields.story = Some(story);
+        fields.story = Some(story.clone());
         Some(Ok((first_line?, Content::Fields(fields.into()))))
     }))
 }

@@ -2,7 +2,10 @@
 
 use super::fields::Fields;
 use super::{Content, Cuts, FieldNames, NOT_UTF8, Stream};
+use crate::runtime::limits;
+use std::collections::VecDeque;
 use std::io;
+use std::iter::repeat_n;
 
 /// How many rows may stand above the header.
 const TITLE_ROWS: usize = 20;
@@ -16,7 +19,7 @@ pub(super) fn rows<R: io::Read>(
     delimiter: u8,
     source: R,
 ) -> impl Iterator<Item = io::Result<(usize, Result<Vec<String>, String>)>> {
-    let records = reader(delimiter, LineEnds::new(source)).into_byte_records();
+    let records = reader(delimiter, Tidied::new(delimiter, source)).into_byte_records();
     let filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
     records.filter(move |record| record.as_ref().map_or(true, |record| record.iter().any(filled))).map(|record| {
         let record = record.map_err(io::Error::other)?;
@@ -26,42 +29,90 @@ pub(super) fn rows<R: io::Read>(
     })
 }
 
-/// Makes every line end a line feed, and every empty line a row of one blank cell. The csv crate counts only line
-/// feeds, and gives a row the number of the empty lines before it.
-struct LineEnds<R> {
+/// Rewrites a table, a cell at a time, into what the csv crate reads without loss:
+///
+/// - Every line ends in a line feed, and an empty line is a row of one blank cell. The crate counts only line feeds,
+///   and gives a row the number of the empty lines before it.
+/// - A quote that starts a cell, but is not closed at the cell's end, is part of the text. The crate would drop it, or
+///   let it swallow the rows below.
+struct Tidied<R> {
     bytes: io::Bytes<io::BufReader<R>>,
-    previous: u8,
-    owed: Option<u8>,
-    quoted: bool,
+    delimiter: u8,
+    after_return: bool,
+    ahead: VecDeque<u8>,
+    ready: VecDeque<u8>,
 }
 
-impl<R: io::Read> LineEnds<R> {
-    fn new(source: R) -> Self {
-        Self { bytes: io::Read::bytes(io::BufReader::new(source)), previous: b'\n', owed: None, quoted: false }
+impl<R: io::Read> Tidied<R> {
+    fn new(delimiter: u8, source: R) -> Self {
+        let bytes = io::Read::bytes(io::BufReader::new(source));
+        Self { bytes, delimiter, after_return: false, ahead: VecDeque::new(), ready: VecDeque::new() }
+    }
+
+    fn peek(&mut self, at: usize) -> io::Result<Option<u8>> {
+        while self.ahead.len() <= at
+            && let Some(byte) = self.bytes.next().transpose()?
+        {
+            if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
+                self.ahead.push_back(if byte == b'\r' { b'\n' } else { byte });
+            }
+        }
+        Ok(self.ahead.get(at).copied())
+    }
+
+    /// Where the next delimiter or line end is.
+    fn cell_end(&mut self, mut at: usize) -> io::Result<usize> {
+        while self.peek(at)?.is_some_and(|byte| byte != self.delimiter && byte != b'\n') {
+            at += 1;
+        }
+        Ok(at)
+    }
+
+    /// The end of a cell that starts with a quote, if it is closed there.
+    fn quoted_end(&mut self) -> io::Result<Option<usize>> {
+        let mut at = 1;
+        while at <= limits::ITEM_BYTES {
+            match self.peek(at)? {
+                None => break,
+                Some(b'"') if self.peek(at + 1)? == Some(b'"') => at += 2,
+                Some(b'"') => {
+                    let end = self.cell_end(at)?;
+                    return Ok(self.ahead.range(at + 1..end).all(|&byte| byte == b' ').then_some(end));
+                }
+                Some(_) => at += 1,
+            }
+        }
+        Ok(None)
+    }
+
+    fn tidy_cell(&mut self) -> io::Result<()> {
+        match self.peek(0)? {
+            Some(b'\n') => self.ready.push_back(b' '),
+            Some(b'"') => match self.quoted_end()? {
+                Some(end) => self.ready.extend(self.ahead.drain(..end)),
+                None => {
+                    let end = self.cell_end(0)?;
+                    let escaped =
+                        self.ahead.drain(..end).flat_map(|byte| repeat_n(byte, 1 + usize::from(byte == b'"')));
+                    self.ready.extend([b'"'].into_iter().chain(escaped).chain([b'"']));
+                }
+            },
+            _ => {
+                let end = self.cell_end(0)?;
+                self.ready.extend(self.ahead.drain(..end));
+            }
+        }
+        self.ready.extend(self.ahead.pop_front());
+        Ok(())
     }
 }
 
-impl<R: io::Read> io::Read for LineEnds<R> {
+impl<R: io::Read> io::Read for Tidied<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        for (filled, slot) in buffer.iter_mut().enumerate() {
-            *slot = loop {
-                if let Some(byte) = self.owed.take() {
-                    break byte;
-                }
-                let Some(byte) = self.bytes.next().transpose()? else { return Ok(filled) };
-                self.quoted ^= byte == b'"';
-                match (std::mem::replace(&mut self.previous, byte), byte) {
-                    (b'\r', b'\n') => {}
-                    (b'\r' | b'\n', b'\r' | b'\n') if !self.quoted => {
-                        self.owed = Some(b'\n');
-                        break b' ';
-                    }
-                    (_, b'\r') => break b'\n',
-                    _ => break byte,
-                }
-            };
+        if self.ready.is_empty() {
+            self.tidy_cell()?;
         }
-        Ok(buffer.len())
+        self.ready.read(buffer)
     }
 }
 

@@ -32,7 +32,7 @@ pub fn parse(file: FileId, text: &str) -> Parsed {
     let (items, failures) = items::file().parse(body).into_output_errors();
     parsed.items = items.unwrap_or_default();
     for failure in &failures {
-        parsed.diagnostics.push(describe(failure, body));
+        parsed.diagnostics.push(describe(failure, body, text));
         let is_end = |lexeme: &Lexeme| lexeme.text == ";";
         let (before, after) = body.split_at(failure.position.min(body.len()));
         // The statement before is included, as the fault may be its missing end.
@@ -91,13 +91,26 @@ fn after_version<'a, 's>(file: FileId, lexemes: &'a [Lexeme<'s>], faults: &mut V
     }
 }
 
-fn describe(failure: &Failure, lexemes: &[Lexeme]) -> Diagnostic {
+/// The end of the line before a failure, if a `;` is missing there. A pattern runs on into the next statement, so the
+/// failure may come some words after the start of its line.
+fn unended_line(failure: &Failure, lexemes: &[Lexeme], text: &str) -> Option<Location> {
+    let near = lexemes.get(failure.position.saturating_sub(4)..=failure.position)?;
+    let breaks = |pair: &[Lexeme]| text[pair[0].at.to as usize..pair[1].at.from as usize].contains('\n');
+    let (last, next) = near.split_at(near.windows(2).rposition(breaks)? + 1);
+    let last = last.last()?;
+    let could_end = last.kind != Kind::Symbol || [")", "]", "?", "*", "+"].contains(&last.text);
+    let is_start = next[..next.len() - 1].iter().all(|lexeme| lexeme.kind == Kind::Name) && next[0].kind == Kind::Name;
+    (could_end && is_start && failure.expects(";")).then_some(last.at)
+}
+
+fn describe(failure: &Failure, lexemes: &[Lexeme], source: &str) -> Diagnostic {
     let expected = failure.expected();
     let previous = failure.position.checked_sub(1).and_then(|position| lexemes.get(position));
     let Some(found) = lexemes.get(failure.position) else {
         let at = previous.map(|lexeme| lexeme.at).unwrap_or_default();
         return Diagnostic::new(Code::Syntax, at, "the file ends too early", format!("go on with {expected}"));
     };
+    let unended = unended_line(failure, lexemes, source);
     let (message, help) = match (found.kind, found.text) {
         (Kind::OpenString, _) | (Kind::Unknown, "\"\"\"") => (
             "the string has no end".to_owned(),
@@ -108,8 +121,12 @@ fn describe(failure: &Failure, lexemes: &[Lexeme]) -> Diagnostic {
             "put strings between straight quotes: `\"`".to_owned(),
         ),
         (_, "#") => ("`#` does not start a comment".to_owned(), "start comments with `//`".to_owned()),
+        (_, "=") if failure.expects("a comparison") && unended.is_none() => {
+            ("`=` does not compare".to_owned(), "write `==`".to_owned())
+        }
         (Kind::String | Kind::Regex, _) => ("unexpected string".to_owned(), format!("expected {expected}")),
         (_, text) => (format!("unexpected `{}`", text.escape_debug()), format!("expected {expected}")),
     };
-    Diagnostic::new(Code::Syntax, found.at, message, help)
+    let fault = Diagnostic::new(Code::Syntax, found.at, message, help);
+    unended.into_iter().fold(fault, |fault, end| fault.related(end, "a `;` may be missing after this"))
 }

@@ -22,6 +22,10 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub fn expects(&self, label: &str) -> bool {
+        self.expected.contains(&label)
+    }
+
     pub fn expected(&self) -> String {
         let mut labels: Vec<_> = (self.expected.iter())
             .map(|label| if label.contains(' ') { label.to_string() } else { format!("`{label}`") })

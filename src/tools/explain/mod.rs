@@ -18,7 +18,7 @@ use crate::runtime::stream::Status;
 use crate::runtime::tables::{DecisionKind, Layer, RelationId, Route};
 use crate::runtime::verdict::Verdict;
 use proof::Recorder;
-use render::View;
+use render::{MOST_SHOWN, View};
 use serde::Serialize;
 use std::fmt;
 
@@ -109,13 +109,14 @@ impl View<'_, '_> {
                 DecisionKind::Eliminate => abstention.is_none() && (!answered || verdict.reason.is_some()),
                 DecisionKind::Guess => abstention.is_none() && verdict.guess().is_some(),
             };
-            if shown {
+            if shown && explanation.proof.len() < MOST_SHOWN {
                 explanation.proof.extend(self.prove_all(decision.relation));
             }
         }
         if verdict.reason.is_some() && abstention.is_none() && !answered {
             let answers = decisions.iter().filter(|decision| decision.kind == DecisionKind::Answer);
-            explanation.failed = answers.flat_map(|decision| self.why_not(decision.relation)).collect();
+            explanation.failed =
+                answers.take(MOST_SHOWN).flat_map(|decision| self.why_not(decision.relation)).collect();
         }
         explanation.timeline = self.timeline();
         explanation.unread = self.unread();
