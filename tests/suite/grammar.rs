@@ -56,8 +56,10 @@ fn factor(symbols: &mut Symbols) -> Node {
 
 const CLASSES: [&str; 5] = ["REGEX", "STRING", "NAME", "NUMBER", "OPEN"];
 
-/// Each lexeme's text, and its class if it has one.
-fn lexemes(text: &str) -> Vec<(&str, Option<&'static str>)> {
+/// Its text, and its class if it has one.
+type Lexeme<'a> = (&'a str, Option<&'static str>);
+
+fn lexemes(text: &str) -> Vec<Lexeme<'_>> {
     static LEXEME: LazyLock<Regex> = LazyLock::new(|| {
         let lexeme = r#"(?x) //.* | (?<REGEX> r"(?:[^"\\\n]|\\.)*" ) | (?<STRING> """(?s:.*?)""" | "(?:[^"\\\n]|\\.)*" )
             | (?<NAME> [\p{XID_Start}_]\p{XID_Continue}* ) | (?<NUMBER> [0-9]+(?:\.[0-9]+)? ) | \s\( | (?<OPEN> \( )
@@ -71,8 +73,8 @@ fn lexemes(text: &str) -> Vec<(&str, Option<&'static str>)> {
 }
 
 /// Every place at which the node can end, if it starts at one of `starts`.
-fn ends(node: &Node, starts: &BTreeSet<usize>, lexemes: &[(&str, Option<&str>)]) -> BTreeSet<usize> {
-    let step = |fits: &dyn Fn(&(&str, Option<&str>)) -> bool| {
+fn ends(node: &Node, starts: &BTreeSet<usize>, lexemes: &[Lexeme]) -> BTreeSet<usize> {
+    let step = |fits: &dyn Fn(&Lexeme) -> bool| {
         starts.iter().filter(|&&at| lexemes.get(at).is_some_and(fits)).map(|at| at + 1).collect()
     };
     match node {

@@ -108,3 +108,13 @@ fn a_failed_test_is_named_with_its_line() {
     pack.run("test a.tom --only right").exits(0).says("1 test passed");
     pack.run("test a.tom --only absent").exits(2);
 }
+
+#[test]
+fn a_bundled_pack_learns_a_word_from_a_file_without_a_route() {
+    let story = "1 Ida entered the shed.\n2 Al entered the shed.\n3 The pear is in the tub.\n4 Ida skedaddled the shed.\n\
+        5 Al moved the pear to the pot.";
+    for (extension, answer) in [("", json!([null])), (r#"extend words leave = "skedaddle";"#, json!(["tub"]))] {
+        let pack = Scratch::new().file("more.tom", format!("tom 1; use rooms; use english; {extension}"));
+        assert_eq!(ask(&pack, story, &["Where will Ida look for the pear?"], "answer"), answer);
+    }
+}
