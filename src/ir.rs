@@ -4,6 +4,7 @@
 use crate::runtime::facts::history::Moment;
 use crate::runtime::functions::{Aggregate, Function};
 use crate::runtime::tables::{RelationId, Route, Tables};
+pub use crate::runtime::value::Type;
 use crate::runtime::value::Value;
 pub use crate::syntax::ast::Comparison;
 use crate::syntax::{Located, Location, Sources};
@@ -20,14 +21,22 @@ pub struct Program {
     pub tests: Vec<Test>,
     /// For each module with tests, a route without conditions that derives the facts they expect.
     pub probes: Vec<Route>,
+    pub mutations: Mutations,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Type {
-    Number,
-    Text,
-    Span,
-    List(Box<Type>),
+/// What the rule files tell the fuzzer about their language.
+#[derive(Clone, Debug, Default)]
+pub struct Mutations {
+    pub names: Vec<String>,
+    /// Nouns for things and places.
+    pub things: Vec<String>,
+    pub fillers: Vec<String>,
+    /// Phrases that can stand for each other.
+    pub same: Vec<Vec<String>>,
+    /// Pairs of which one turns the answer of the other around.
+    pub opposites: Vec<(String, String)>,
+    /// Words that deny or suspend the verb that they are put before.
+    pub cancellers: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +64,8 @@ pub enum RelationKind {
         evidence: RelationId,
     },
     Evidence,
+    /// Filled from the target model's replies.
+    Asked,
     /// The rows of one statement, such as a decision or the conditions of a route.
     Statement,
 }

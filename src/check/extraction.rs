@@ -139,6 +139,7 @@ impl<'a> Checker<'a> {
             return;
         }
         for (a, b) in first.iter().flat_map(|a| second.iter().map(move |b| (a, b))) {
+            self.out.mutations.opposites.push((a.clone(), b.clone()));
             let [a, b] = [a, b].map(|word| Located { node: Term::Constant(self.text_constant(word)), at });
             self.add_rule(Body::new(at), builtin::OPPOSITE, vec![a.clone(), b.clone()]);
             self.add_rule(Body::new(at), builtin::OPPOSITE, vec![b, a]);

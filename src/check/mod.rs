@@ -8,9 +8,11 @@ mod decisions;
 mod expressions;
 mod extraction;
 pub mod modules;
+mod mutations;
 mod names;
 mod patterns;
 pub mod program;
+mod prompting;
 mod reasoning;
 mod types;
 mod warnings;
@@ -72,6 +74,7 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
     checker.settle_vocabulary();
     checker.each_item(Checker::define);
     checker.settle_types();
+    checker.settle_prompts();
     if with_warnings && checker.out.diagnostics.is_empty() && modules.diagnostics.is_empty() {
         checker.warn();
     }
@@ -101,6 +104,11 @@ impl<'a> Checker<'a> {
             ItemKind::Order(statements) => self.order(statements),
             ItemKind::Weigh { signature, evidence } => self.weigh(signature, evidence),
             ItemKind::Decide(statements) => statements.iter().for_each(|statement| self.decision(statement)),
+            ItemKind::Fallback(settings) => self.fallback(settings, item.at),
+            ItemKind::Ask { signature, conditions, settings, fields } => {
+                self.ask(signature, conditions, settings, fields, item.at)
+            }
+            ItemKind::Fuzz(settings) => settings.iter().for_each(|setting| self.fuzz_setting(setting)),
             ItemKind::Test { name, steps } => self.test(name, steps),
         }
     }

@@ -40,6 +40,8 @@ pub struct Modules {
     pub in_order: Vec<ModuleId>,
     pub diagnostics: Vec<Diagnostic>,
     pub skipped_names: FxHashSet<String>,
+    /// The real path of the pack's folder.
+    root: PathBuf,
 }
 
 /// Rule files that cannot be read at all.
@@ -106,6 +108,7 @@ pub fn load(path: Option<&Path>, unsaved: &FxHashMap<PathBuf, String>) -> Result
         Some(path) => {
             let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, error));
             let folder = |path: &Path| if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_owned();
+            loader.modules.root = folder(&real(path)?);
             loader.root = Some((folder(path), folder(&real(path)?)));
             files_at(path)?.iter().try_for_each(|file| loader.add(Origin::Disk(real(file)?)).map(drop))?;
         }
@@ -204,6 +207,21 @@ impl Loader<'_> {
 }
 
 impl Modules {
+    /// A file that a module names, such as a prompt. Like modules, it lies inside the pack.
+    pub fn read_beside(&self, module: ModuleId, relative: &str) -> Result<String, Unreadable> {
+        let shown = Path::new(relative);
+        let folder = self.sources.0[module]
+            .path
+            .as_deref()
+            .and_then(Path::parent)
+            .ok_or_else(|| unreadable(shown, "it is not bundled"))?;
+        let path = folder.join(relative).canonicalize().map_err(|error| unreadable(shown, error))?;
+        if !path.starts_with(&self.root) || !path.is_file() {
+            return Err(unreadable(shown, "it is no file inside the pack"));
+        }
+        Ok(read_text(&path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+
     /// Also reports each import that closes a cycle.
     fn sort_by_imports(&mut self) {
         let mut entered = vec![false; self.all.len()];

@@ -70,6 +70,14 @@ impl<'a> Checker<'a> {
                     Definition::Relation(self.add_relation(&signature.name, kind, columns, signature.name.at)),
                 )
             }
+            ItemKind::Ask { signature, fields, .. } => {
+                self.limit_columns(signature.keys.len() + fields.len(), signature.name.at);
+                let fields: Vec<_> = fields.iter().map(|_| self.types.unknown()).collect();
+                (
+                    &signature.name,
+                    Definition::Relation(self.keyed_relation(signature, RelationKind::Asked, &[], &fields)),
+                )
+            }
             ItemKind::Rule { head, .. } => return self.declare_head(head, head.span.is_some(), item.public),
             ItemKind::Matches { rules, .. } => {
                 for rule in rules {

@@ -2,10 +2,10 @@
 
 use super::budget::Budget;
 use super::modules::ModuleId;
-use crate::ir::{Comparison, Relation, Term, Test, Variable, VariableId};
+use crate::ir::{Comparison, Mutations, Relation, Term, Test, Variable, VariableId};
 use crate::runtime::facts::history::Moment;
 use crate::runtime::functions::{Aggregate, Function};
-use crate::runtime::tables::{Anchor, Clock, DecisionKind, Parts, RelationId, Unit};
+use crate::runtime::tables::{Anchor, Ask, Clock, DecisionKind, Fallback, Parts, RelationId, Unit};
 use crate::runtime::text::split_words;
 use crate::runtime::value::{Polarity, Value};
 use crate::syntax::{Diagnostic, Located, Location};
@@ -43,6 +43,8 @@ pub struct Checked {
     pub relations: Vec<Relation>,
     pub rules: Vec<Rule>,
     pub clocks: FxHashMap<RelationId, Clock>,
+    pub asks: Vec<Ask>,
+    pub mutations: Mutations,
     pub blocks: Vec<Block>,
     /// The patterns of `~` and `matches` conditions.
     pub pattern_tests: Vec<Located<Pattern>>,
@@ -73,6 +75,7 @@ pub struct ModuleRules {
     /// Each with its relation, and whether it is about a value.
     pub decisions: Vec<(DecisionKind, RelationId, bool)>,
     pub threshold: Option<Value>,
+    pub fallback: Option<Fallback>,
     pub tests: Vec<Test>,
 }
 

@@ -66,12 +66,18 @@ impl<'a> Checker<'a> {
         Some((relation, span.into_iter().chain(columns).collect()))
     }
 
-    fn relation_of(&self, signature: &Signature) -> Option<RelationId> {
+    pub(super) fn relation_of(&self, signature: &Signature) -> Option<RelationId> {
         if let Some(Definition::Relation(relation)) = self.declared(&signature.name) { Some(relation) } else { None }
     }
 
     /// Declares the keys, which are the columns of `relation` from `first` on.
-    fn keys(&mut self, body: &mut Body, signature: &Signature, relation: RelationId, first: usize) -> Values {
+    pub(super) fn keys(
+        &mut self,
+        body: &mut Body,
+        signature: &Signature,
+        relation: RelationId,
+        first: usize,
+    ) -> Values {
         let keys = (first..).zip(&signature.keys).map(|(column, key)| {
             body.add_variable(key, self.columns[relation][column], body.at);
             Located { node: self.variable(body, key).0, at: body.at }

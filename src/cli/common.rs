@@ -2,7 +2,7 @@
 
 use crate::ir::Program;
 use crate::lower::{Scrutiny, compile};
-use crate::runtime::corpus::{Input, Item, Place, inputs, warn};
+use crate::runtime::corpus::{Item, Place, warn};
 use crate::runtime::stream::{CorpusArguments, json_line, map_in_order};
 use crate::syntax::{Diagnostic, Sources};
 use crate::tools::report::counted;
@@ -90,19 +90,6 @@ pub fn read_items(corpus: &CorpusArguments) -> Result<Vec<Item>> {
         bail!("the corpus has {}; mend or remove them first", counted(errors, "bad record"));
     }
     Ok(items)
-}
-
-/// Refuses an output that is one of the inputs, under whatever name.
-pub fn protect_inputs(output: &Path, corpus: &[PathBuf], program: Option<&Program>) -> Result<()> {
-    let Ok(written) = same_file::Handle::from_path(output) else { return Ok(()) };
-    let rule_files = program.iter().flat_map(|program| &program.sources.0).filter_map(|source| source.path.clone());
-    for input in inputs(corpus)?.into_iter().chain(rule_files.map(Input::File)) {
-        let read = input.path().map_or_else(same_file::Handle::stdin, same_file::Handle::from_path);
-        if output.is_file() && read.is_ok_and(|read| read == written) {
-            bail!("{} is an input, and would be overwritten; choose another place", output.display());
-        }
-    }
-    Ok(())
 }
 
 /// Writes a file whole or not at all.

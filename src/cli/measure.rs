@@ -1,9 +1,13 @@
 //! The commands that measure rules against labels.
 
-use super::common::{Format, Rules};
-use crate::runtime::stream::{CorpusArguments, exit_code};
-use crate::tools::{calibrate, eval};
+use super::common::{Format, Rules, write_file};
+use crate::runtime::corpus::protect_inputs;
+use crate::runtime::model::ModelArguments;
+use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
+use crate::tools::compare::{self, Manifest, SavedRun};
+use crate::tools::{ablation, calibrate, eval, html};
 use anyhow::Result;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -14,13 +18,69 @@ pub struct Eval {
     corpus: CorpusArguments,
     #[command(flatten)]
     format: Format,
+    /// Also run the bare model on every item, and compare
+    #[arg(long, requires = "model")]
+    baseline: bool,
+    /// Switch off each technique in turn, or the techniques, routes and relations that are named
+    #[arg(long, value_name = "NAMES", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
+    ablate: Option<Vec<String>>,
+    /// Save the run, for `compare`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Write the report and all items as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Eval {
     pub fn run(self) -> Result<ExitCode> {
-        let report = eval::evaluate(&self.rules.solver()?, &self.corpus)?;
-        self.format.print(&report)?;
+        let program = self.rules.solver()?;
+        let mut inputs = program.sources.paths();
+        let model = self.model.connect(&self.corpus.paths, &inputs)?;
+        inputs.extend(self.model.cache.iter().chain(&self.model.trace).cloned());
+        for output in self.save.iter().chain(&self.html) {
+            protect_inputs(output, &self.corpus.paths, &inputs)?;
+        }
+        let variants =
+            self.ablate.map(|names| ablation::variants(&names, &program, model.is_some(), || self.rules.solver()));
+        let plan = eval::Plan {
+            program: &program,
+            model: model.as_ref(),
+            baseline: self.baseline,
+            variants: &variants.transpose()?.unwrap_or_default(),
+            keep_outcomes: self.save.is_some() || self.html.is_some(),
+            keep_details: self.html.is_some(),
+        };
+        let (report, outcomes) = plan.run(&self.corpus, self.model.pace(&self.corpus), self.model.prices())?;
+        // The report comes first, so that a file that cannot be written loses no figures.
+        let printed = self.format.print(&report);
+        if let Some(path) = &self.html {
+            write_file(path, html::page(&report, &outcomes).as_bytes())?;
+        }
+        if let Some(path) = &self.save {
+            write_file(path, &json_line(&SavedRun::new(Manifest::new(&program, &outcomes, &self.model), outcomes)))?;
+        }
+        printed?;
         Ok(exit_code(report.total.tally.errors > 0))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Compare {
+    /// A run that `eval --save` wrote
+    a: PathBuf,
+    /// The run to set against it
+    b: PathBuf,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<ExitCode> {
+        self.format.print(&compare::compare(&SavedRun::open(&self.a)?, &SavedRun::open(&self.b)?)?)?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -33,6 +33,8 @@ enum Command {
     Gaps(write::Gaps),
     /// Score the answers against the labels
     Eval(measure::Eval),
+    /// Compare two saved runs, item by item
+    Compare(measure::Compare),
     /// Find the margin that gives a wanted precision
     Calibrate(measure::Calibrate),
     /// Convert and split corpora
@@ -48,6 +50,7 @@ pub fn main() -> ExitCode {
         Command::Test(command) => command.run(),
         Command::Gaps(command) => command.run(),
         Command::Eval(command) => command.run(),
+        Command::Compare(command) => command.run(),
         Command::Calibrate(command) => command.run(),
         Command::Corpus(command) => command.run(),
     })

@@ -3,7 +3,8 @@
 use super::common::{Format, Rules};
 use crate::interpreter::Interpreter;
 use crate::runtime::corpus::{BadRecord, Id, Place};
-use crate::runtime::stream::{self, CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
+use crate::runtime::model::{self, ModelArguments};
+use crate::runtime::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
 use crate::tools::explain::{Explainer, Explanation};
 use crate::tools::report::one_line;
 use anyhow::{Result, bail};
@@ -16,12 +17,19 @@ pub struct Solve {
     rules: Rules,
     #[command(flatten)]
     corpus: CorpusArguments,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Solve {
     pub fn run(self) -> Result<ExitCode> {
         let program = self.rules.solver()?;
-        Ok(stream::solve(&program.tables, || Interpreter::new(&program, ()), &self.corpus)?)
+        model::solve(
+            &program.tables,
+            || Interpreter::new(&program, ()),
+            (&self.corpus, &program.sources.paths()),
+            &self.model,
+        )
     }
 }
 

@@ -119,6 +119,13 @@ impl<'a> Dependencies<'a> {
                         );
                     }
                     RelationKind::Weigh { evidence } => needs.push(implied(Node::Relation(evidence))),
+                    RelationKind::Asked => {
+                        for ask in self.checked.asks.iter().filter(|ask| ask.result == relation) {
+                            let shown = ask.settings.shown.iter().map(|shown| shown.relation);
+                            let read = ask.fields.iter().map(|field| field.choices).chain(shown).chain([ask.requests]);
+                            needs.extend(read.map(|read| implied(Node::Relation(read))));
+                        }
+                    }
                     RelationKind::State if self.checked.clocks[&relation] == Clock::Text => {}
                     RelationKind::State | RelationKind::Belief => needs.push(implied(Node::Time)),
                     _ => {}

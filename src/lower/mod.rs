@@ -102,5 +102,13 @@ fn lower(modules: &Modules, checked: &Checked, scrutiny: Scrutiny, faults: &mut 
     }
     let widths = checked.relations.iter().map(|relation| relation.columns.len()).collect();
     let tables = Tables { lexicon: lexicon.finish(), widths, rules: rules.shapes, routes };
-    Program { sources: Sources::default(), tables, relations: Vec::new(), rules: rules.bodies, tests, probes }
+    Program {
+        sources: Sources::default(),
+        tables,
+        relations: Vec::new(),
+        rules: rules.bodies,
+        tests,
+        probes,
+        mutations: checked.mutations.clone(),
+    }
 }

@@ -10,7 +10,7 @@ use crate::ir::{self, RelationKind, Step, Type};
 use crate::runtime::tables::*;
 use crate::runtime::value::Polarity;
 use crate::syntax::Diagnostic;
-use petgraph::visit::{Dfs, Walker};
+use petgraph::visit::{Dfs, NodeFiltered, Walker};
 use rustc_hash::FxHashMap;
 
 struct Scheduler<'a, 'b> {
@@ -34,6 +34,7 @@ pub fn route<'a>(
     modules.sort_by_key(|&(imported, module)| (imported, &module.name));
     let modules = || modules.iter().map(|&(_, module)| module).filter(|_| !scope.is_probe);
     let mut route = Route { threshold: modules().find_map(|module| module.threshold).unwrap_or(0), ..Route::default() };
+    route.fallback = modules().find_map(|module| module.fallback.clone()).unwrap_or_default();
     let mut exits = Vec::new();
     if let Some(own) = checked.modules[scope.owner].route.as_ref().filter(|_| !scope.is_probe) {
         (route.name, route.priority) = (own.name.node.clone(), own.priority);
@@ -44,7 +45,8 @@ pub fn route<'a>(
     let defined = (builtin::PRECEDES..checked.relations.len())
         .filter(|&id| scope.is_probe && checked.relations[id].at.file == scope.owner);
     let roots = exits.iter().map(|exit| exit.0).chain(decisions.iter().map(|decision| decision.1)).chain(defined);
-    let graph = needs.graph(roots.map(Node::Relation));
+    let graph = needs.graph(roots.chain(route.fallback.shown.iter().map(|shown| shown.relation)).map(Node::Relation));
+    route.asks = checked.asks.iter().filter(|ask| graph.contains_node(Node::Relation(ask.result))).cloned().collect();
     route.decisions = decisions.into_iter().map(|decision| self::decision(decision, &graph, checked)).collect();
 
     // A route that the item leaves does only the work that its way out needs.
@@ -75,6 +77,9 @@ fn decision(
         Type::Span => ValueKind::Span,
         Type::Number | Type::List(_) => ValueKind::Number,
     };
+    // A reply of the model does not rest on the weighing that made the rules ask for it.
+    let is_asked = |node| matches!(node, Node::Relation(id) if checked.relations[id].kind == RelationKind::Asked);
+    let graph = &NodeFiltered::from_fn(graph, |node| !is_asked(node));
     let weighs = Dfs::new(graph, Node::Relation(*relation)).iter(graph).filter_map(|node| match node {
         Node::Relation(id) if matches!(checked.relations[id].kind, RelationKind::Weigh { .. }) => Some(id),
         _ => None,
@@ -129,6 +134,7 @@ impl Scheduler<'_, '_> {
         match checked.relations[first].kind {
             RelationKind::Matches => return,
             RelationKind::State => layers.push(Layer::States { handlers: repeated, clock: checked.clocks[&first] }),
+            RelationKind::Asked => layers.push(Layer::Given(first)),
             RelationKind::Belief => layers.push(Layer::Belief(first)),
             RelationKind::Weigh { evidence } => layers.push(Layer::Weigh { evidence, result: first }),
             _ if first == builtin::UNREAD => {

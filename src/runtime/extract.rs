@@ -8,26 +8,39 @@ use super::text::shape;
 use super::value::{Polarity, Span, Value};
 use super::work::Work;
 
+/// Bounds the memory of one route's prefilters.
+const MOST_PREFILTER_CELLS: usize = 1 << 22;
+
 /// For each class of word and each mark, the rules of a block that can start there, as bits.
 struct Prefilter {
     /// Cells for each class or mark.
     stride: usize,
-    /// Filled in as classes turn up.
+    /// Filled in as classes turn up, unless the route's blocks have used up their room.
     by_class: Vec<u64>,
     class_known: Vec<bool>,
     by_mark: Vec<u64>,
     marks: u64,
+    rules: usize,
 }
 
 impl Prefilter {
-    fn new(block: &Block, lexicon: &Lexicon) -> Self {
+    fn new(block: &Block, lexicon: &Lexicon, room: &mut usize) -> Self {
         let (stride, classes) = (block.rules.len().div_ceil(64), lexicon.membership.len() / lexicon.stride);
+        *room += classes * stride;
+        let classes = if *room > MOST_PREFILTER_CELLS { 0 } else { classes };
         let mut by_mark = vec![0; 64 * stride];
         for (number, rule) in block.rules.iter().enumerate() {
             bits(rule.pattern.first_marks).for_each(|mark| by_mark[mark * stride + number / 64] |= 1 << (number % 64));
         }
         let marks = block.rules.iter().fold(0, |marks, rule| marks | rule.pattern.first_marks);
-        Self { stride, by_class: vec![0; classes * stride], class_known: vec![false; classes], by_mark, marks }
+        Self {
+            stride,
+            by_class: vec![0; classes * stride],
+            class_known: vec![false; classes],
+            by_mark,
+            marks,
+            rules: block.rules.len(),
+        }
     }
 
     #[cold]
@@ -40,9 +53,15 @@ impl Prefilter {
         }
     }
 
+    #[cold]
+    fn all_rules(&self, cell: usize) -> u64 {
+        u64::MAX >> (64 - (self.rules - 64 * cell).min(64))
+    }
+
     #[inline]
     fn candidates(&self, class: u32, marks: u64, cell: usize) -> u64 {
-        let by_word = self.by_class[class as usize * self.stride + cell];
+        let by_word =
+            self.by_class.get(class as usize * self.stride + cell).copied().unwrap_or_else(|| self.all_rules(cell));
         bits(marks & self.marks).fold(by_word, |rules, mark| rules | self.by_mark[mark * self.stride + cell])
     }
 }
@@ -67,6 +86,7 @@ struct Leader<'a> {
 #[derive(Default)]
 pub struct Extractor {
     prefilters: Vec<Option<Prefilter>>,
+    prefilter_cells: usize,
     captures: Vec<(u16, Value)>,
     row: Vec<Value>,
     read: Vec<bool>,
@@ -84,8 +104,9 @@ impl Extractor {
         if self.prefilters.len() <= block.number {
             self.prefilters.resize_with(block.number + 1, || None);
         }
-        self.prefilters[block.number].get_or_insert_with(|| Prefilter::new(block, lexicon));
+        self.prefilters[block.number].get_or_insert_with(|| Prefilter::new(block, lexicon, &mut self.prefilter_cells));
         for stretch in work.document.stretches(block.parts) {
+            work.fuel.spend(stretch.len() as usize / 4)?;
             let mut from = stretch.start;
             while let Some((start, leader)) =
                 self.next_match(block, Span::new(from, stretch.end), Scene { lexicon, automata, facts }, work)?
@@ -109,7 +130,7 @@ impl Extractor {
         let prefilter = self.prefilters[block.number].as_mut().expect("the block has a prefilter");
         for start in stretch.start..stretch.end {
             let (class, marks) = (work.document.tokens[start as usize].class, scene.facts.marks[start as usize]);
-            if !prefilter.class_known[class as usize] {
+            if prefilter.class_known.get(class as usize) == Some(&false) {
                 prefilter.learn(class, block, scene.lexicon);
             }
             let mut leader: Option<Leader> = None;

@@ -83,7 +83,7 @@ impl Function {
             Self::Cover => Some(Span::new(span(0).start.min(span(1).start), span(0).end.max(span(1).end)).pack()),
             Self::Between => (span(0).end <= span(1).start).then(|| Span::new(span(0).end, span(1).start).pack()),
             Self::Tokens => Some(work.list((span(0).start..span(0).end).map(token))?),
-            Self::Number => parse_number(document.text(span(0))),
+            Self::Number => Some(document.text(span(0))).filter(|text| text.len() < 32).and_then(parse_number),
             Self::Key => Some(work.key(span(0), scene.lexicon)?),
             Self::Keys => Some(work.keys(arguments[0], scene.lexicon)?),
             Self::Stem => Some(work.vocabulary.stem(arguments[0] as WordId).into()),

@@ -84,6 +84,12 @@ impl<'t> Derivation<'t> {
                 Layer::Fixpoint(ref rules) => self.reach_fixpoint(rules, backend, work)?,
                 Layer::Order(relation) => facts.order_events(relation, work)?,
                 Layer::States { ref handlers, clock } => self.step_states(handlers, clock, backend, work)?,
+                Layer::Given(relation) => {
+                    work.given
+                        .iter()
+                        .filter(|(asked, _)| *asked == relation)
+                        .for_each(|(_, row)| facts.push(relation, row));
+                }
                 Layer::Belief(relation) => facts.file_updates(relation),
                 Layer::Weigh { evidence, result } => facts.weigh(evidence, result)?,
             }
@@ -171,6 +177,7 @@ impl<'t> Derivation<'t> {
             let (facts, state) = (&mut self.facts, self.tables.rules[rule].head);
             facts.histories[state].reset(self.tables.widths[state] - STATE_COLUMNS, clock);
             let events = &facts.relations[trigger];
+            work.fuel.spend(4 * events.len() as usize)?;
             self.agenda.extend((0..events.len()).map(|row| (facts.time(events.span(row).start, clock), handler, row)));
         }
         self.agenda.sort_unstable();

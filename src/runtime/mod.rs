@@ -12,6 +12,8 @@ pub mod functions;
 pub mod layers;
 pub mod limits;
 pub mod matcher;
+#[cfg(feature = "model")]
+pub mod model;
 pub mod solver;
 pub mod stream;
 pub mod tables;

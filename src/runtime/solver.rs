@@ -1,7 +1,7 @@
 //! Solves one item: picks its route, runs it, and decides.
 
 use super::layers::{Backend, Derivation};
-use super::limits::Fault;
+use super::limits::{Fault, Fuel};
 use super::tables::Tables;
 use super::verdict::{self, Reason, Verdict};
 use super::work::Work;
@@ -41,5 +41,15 @@ impl<'t, B: Backend> Solver<'t, B> {
             chosen = Some((number, Verdict { route: Some(number), ..verdict }));
         }
         Ok(chosen.map_or_else(|| Verdict::unrouted(Reason::new("no route takes the item"), options.len()), |(_, v)| v))
+    }
+
+    /// Runs a route again on the item that was solved last, with what the model has given since.
+    pub fn resume(&mut self, route: usize) -> Result<Verdict, Fault> {
+        let derivation = &mut self.derivations[route];
+        self.work.fuel = Fuel::full();
+        if !derivation.run(&mut self.backend, &mut self.work)? {
+            return Ok(Verdict::unrouted(Reason::new("the route declines"), self.work.document.options.len()));
+        }
+        Ok(Verdict { route: Some(route), ..verdict::decide(derivation.route, derivation.scene(), &mut self.work)? })
     }
 }

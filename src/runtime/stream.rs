@@ -6,7 +6,8 @@ use super::solver::Solver;
 use super::tables::Tables;
 use super::value::{ONE, Value};
 use super::verdict::Verdict;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -48,9 +49,9 @@ struct Feed<'a> {
 }
 
 impl Feed<'_> {
-    fn batch(&mut self) -> Option<(usize, Vec<Record>)> {
+    fn batch(&mut self, most: usize) -> Option<(usize, Vec<Record>)> {
         let (mut records, mut bytes) = (Vec::new(), 0);
-        while self.failure.is_none() && bytes < BATCH_BYTES && records.len() < BATCH_RECORDS {
+        while self.failure.is_none() && bytes < BATCH_BYTES && records.len() < most {
             if !records.is_empty() && !self.reader.as_ref().is_some_and(Reader::is_ready) {
                 break;
             }
@@ -72,31 +73,80 @@ impl Feed<'_> {
     }
 }
 
+/// How work is shared out.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    threads: usize,
+    batch_records: usize,
+    /// How many batches may be finished before an earlier one.
+    lead: usize,
+}
+
+impl Pace {
+    pub fn computing(threads: Option<NonZeroUsize>) -> Self {
+        let threads =
+            threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(MOST_THREADS);
+        Self { threads, batch_records: BATCH_RECORDS, lead: 4 * threads }
+    }
+
+    /// For work in which a few items take far longer than the rest.
+    pub fn waiting(threads: NonZeroUsize) -> Self {
+        Self { threads: threads.get().min(MOST_THREADS), batch_records: 1, lead: 4096 }
+    }
+}
+
+/// A batch's ids and results.
+type Finished<T> = (Vec<(Id, Place)>, Vec<T>);
+
 /// Takes the batches' results in turn.
-struct Outlet<C> {
+struct Outlet<T, C> {
     consume: C,
     turn: usize,
+    early: BTreeMap<usize, Finished<T>>,
     seen: SeenIds,
     failure: Option<io::Error>,
+}
+
+impl<T, C: FnMut(Vec<T>) -> io::Result<()>> Outlet<T, C> {
+    fn take(&mut self, number: usize, finished: Finished<T>) {
+        self.early.insert(number, finished);
+        while let Some((ids, results)) = self.early.remove(&self.turn).filter(|_| self.failure.is_none()) {
+            ids.iter().for_each(|(id, place)| self.seen.note(id, place));
+            self.failure = (self.consume)(results).err();
+            self.turn += 1;
+        }
+    }
 }
 
 /// A record that was read: an item, or what is wrong with it.
 pub type Loaded = Result<Item, BadRecord>;
 
 /// Runs a worker on every record, and passes each batch of its results to `consume` in input order.
-pub fn map_in_order<T, W: FnMut(Loaded, &Place) -> T>(
+pub fn map_in_order<T: Send, W: FnMut(Loaded, &Place) -> T>(
     arguments: &CorpusArguments,
+    new_worker: impl Fn() -> W + Sync,
+    consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
+) -> Result<(), StreamError> {
+    map_at_pace(arguments, Pace::computing(arguments.threads), new_worker, consume)
+}
+
+pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
+    arguments: &CorpusArguments,
+    pace: Pace,
     new_worker: impl Fn() -> W + Sync,
     consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
 ) -> Result<(), StreamError> {
     let (inputs, names) = (inputs(&arguments.paths)?, &arguments.names);
     let feed = Mutex::new(Feed { inputs: inputs.iter(), names, reader: None, batches: 0, failure: None });
-    let outlet = Mutex::new(Outlet { consume, turn: 0, seen: SeenIds::default(), failure: None });
+    let outlet =
+        Mutex::new(Outlet { consume, turn: 0, early: BTreeMap::new(), seen: SeenIds::default(), failure: None });
     let turn_over = Condvar::new();
     let work = || {
         let mut worker = None;
         loop {
-            let Some((number, records)) = feed.lock().expect("no worker panics").batch() else { return };
+            let Some((number, records)) = feed.lock().expect("no worker panics").batch(pace.batch_records) else {
+                return;
+            };
             let worker = worker.get_or_insert_with(&new_worker);
             let mut ids: Vec<(Id, Place)> = Vec::with_capacity(records.len());
             let results = records.into_iter().map(|record| {
@@ -106,22 +156,17 @@ pub fn map_in_order<T, W: FnMut(Loaded, &Place) -> T>(
                 worker(loaded, &place)
             });
             let results = results.collect();
-            let waiting = |outlet: &mut Outlet<_>| outlet.turn != number && outlet.failure.is_none();
-            let mut outlet = turn_over.wait_while(outlet.lock().expect("no worker panics"), waiting).expect("nor here");
-            if outlet.failure.is_none() {
-                ids.iter().for_each(|(id, place)| outlet.seen.note(id, place));
-                outlet.failure = (outlet.consume)(results).err();
-                outlet.turn += 1;
-            }
+            let mut outlet = outlet.lock().expect("no worker panics");
+            outlet.take(number, (ids, results));
             turn_over.notify_all();
-            if outlet.failure.is_some() {
+            let too_far = |outlet: &mut Outlet<_, _>| number >= outlet.turn + pace.lead && outlet.failure.is_none();
+            if turn_over.wait_while(outlet, too_far).expect("no worker panics").failure.is_some() {
                 return;
             }
         }
     };
-    let threads = arguments.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     std::thread::scope(|scope| {
-        (1..threads.min(MOST_THREADS)).for_each(|_| drop(scope.spawn(work)));
+        (1..pace.threads).for_each(|_| drop(scope.spawn(work)));
         work();
     });
     outlet.into_inner().expect("no worker panics").failure.map_or(Ok(()), Err)?;
@@ -139,12 +184,29 @@ impl<B: Backend> Solver<'_, B> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Rules,
+    Model,
     Unresolved,
     Error,
+}
+
+/// What the model's replies took, whether they came from the server or the cache.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub calls: u64,
+    pub tokens_in: u64,
+    pub tokens_out: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.calls += more.calls;
+        self.tokens_in += more.tokens_in;
+        self.tokens_out += more.tokens_out;
+    }
 }
 
 /// A line of `solve`'s output.
@@ -160,6 +222,8 @@ pub struct ResultLine<'a> {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub margin: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 /// For reports. Nothing is computed in floating point.
@@ -178,10 +242,11 @@ impl<'a> ResultLine<'a> {
                 route: verdict.route.map(|route| tables.routes[route].name.as_str()),
                 reason: verdict.reason.as_ref().map(ToString::to_string),
                 margin: verdict.margin.map(to_float),
+                usage: None,
             },
             Err(BadRecord { id, problem }) => {
                 let (status, reason) = (Status::Error, Some(problem.clone()));
-                Self { id, status, answer: None, guess: None, route: None, reason, margin: None }
+                Self { id, status, answer: None, guess: None, route: None, reason, margin: None, usage: None }
             }
         }
     }

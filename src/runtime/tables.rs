@@ -1,7 +1,7 @@
 //! The part of a compiled program that is data: words, automata, and the order in which layers run.
 //! The other part is the bodies of the rules, which a [`Backend`](super::layers::Backend) runs.
 
-use super::value::{Polarity, Value};
+use super::value::{Polarity, Type, Value};
 
 pub type WordId = u32;
 pub type SetId = u32;
@@ -82,6 +82,50 @@ pub struct Route {
     pub decisions: Vec<Decision>,
     /// An answer with a smaller margin is only a guess.
     pub threshold: Value,
+    pub fallback: Fallback,
+    pub asks: Vec<Ask>,
+}
+
+/// How the target model is prompted.
+#[derive(Clone, Debug, Default)]
+pub struct Fallback {
+    pub system: Option<String>,
+    /// A template.
+    pub prompt: Option<String>,
+    /// Earlier turns of the user and the model.
+    pub examples: Vec<(String, String)>,
+    pub shown: Vec<Shown>,
+    pub reasoning: bool,
+    pub max_tokens: Option<u64>,
+    pub samples: u64,
+    pub temperature: Option<Value>,
+}
+
+/// A relation whose facts a prompt is given.
+#[derive(Clone, Debug)]
+pub struct Shown {
+    pub name: String,
+    pub relation: RelationId,
+    pub columns: Vec<Type>,
+    pub first_column: usize,
+}
+
+/// A question to the model for each row of `requests`. The keys and the reply's fields become a row of `result`.
+#[derive(Clone, Debug)]
+pub struct Ask {
+    pub requests: RelationId,
+    pub result: RelationId,
+    pub keys: Vec<(String, Type)>,
+    pub fields: Vec<Field>,
+    pub settings: Fallback,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    /// Rows of `(keys…, choice)`.
+    pub choices: RelationId,
+    pub kind: Type,
 }
 
 /// One stage of a route. Each reads only what the layers before it have finished.
@@ -109,6 +153,8 @@ pub enum Layer {
     },
     /// Files a belief's updates by key and time.
     Belief(RelationId),
+    /// Adds the rows that the model has given for an [`Ask`].
+    Given(RelationId),
     Weigh {
         evidence: RelationId,
         result: RelationId,
@@ -294,5 +340,11 @@ impl Route {
             }
             _ => Vec::new(),
         })
+    }
+}
+
+impl Layer {
+    pub fn block(&self) -> Option<&Block> {
+        if let Self::Match(block) = self { Some(block) } else { None }
     }
 }

@@ -8,6 +8,14 @@ use std::ops::Range;
 /// A number in thousandths, a packed [`Span`], or the id of an interned text or list.
 pub type Value = i64;
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    Number,
+    Text,
+    Span,
+    List(Box<Type>),
+}
+
 /// The number 1. Arithmetic is fixed-point, so that results are the same on every machine.
 pub const ONE: Value = 1000;
 

@@ -3,7 +3,7 @@
 use super::limits::Fault;
 use super::matcher::Scene;
 use super::tables::{Decision, DecisionKind, Route, ValueKind, WordId};
-use super::value::{Span, Value, format_number};
+use super::value::{Span, Type, Value, format_number};
 use super::work::{Contradiction, Work};
 
 /// The longest run of tokens in which the spelling of a derived text is looked for.
@@ -219,4 +219,23 @@ pub fn spelling(key: Value, scene: Scene, work: &mut Work) -> Result<Option<Span
         }
     }
     Ok(None)
+}
+
+/// A value in the item's own words.
+pub fn readable(value: Value, kind: &Type, scene: Scene, work: &mut Work) -> String {
+    match kind {
+        Type::Number => format_number(value),
+        Type::Span => written(value, ValueKind::Span, scene, work),
+        Type::Text => match spelling(value, scene, work).ok().flatten() {
+            Some(span) => written(work.trimmed(span, scene.lexicon).pack(), ValueKind::Span, scene, work),
+            None => written(value, ValueKind::Text, scene, work),
+        },
+        Type::List(item) => {
+            let items = work.lists.get(value).to_vec();
+            format!(
+                "[{}]",
+                items.into_iter().map(|value| readable(value, item, scene, work)).collect::<Vec<_>>().join(", ")
+            )
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::limits::{Fault, Fuel};
 use super::matcher::Trail;
-use super::tables::Lexicon;
+use super::tables::{Lexicon, RelationId};
 use super::text::{Document, Vocabulary};
 use super::value::{Lists, Span, Value};
 
@@ -21,6 +21,8 @@ pub struct Work {
     pub contradiction: Option<Contradiction>,
     /// The rows that the running rule has derived, one after the other.
     pub derived: Vec<Value>,
+    /// What the model has replied about this item.
+    pub given: Vec<(RelationId, Vec<Value>)>,
     pub trail: Trail,
     /// Scratch space that no call keeps.
     pub cells: Vec<Value>,
@@ -36,6 +38,7 @@ impl Work {
             fuel: Fuel::default(),
             contradiction: None,
             derived: Vec::new(),
+            given: Vec::new(),
             trail: Trail::default(),
             cells: Vec::new(),
             letters: String::new(),
@@ -46,6 +49,7 @@ impl Work {
     pub fn begin(&mut self, item: (&str, &str, &[String]), lexicon: &Lexicon) -> Result<(), Fault> {
         self.vocabulary.trim(lexicon);
         self.lists.clear();
+        self.given.clear();
         self.fuel = Fuel::full();
         self.document.read(item, lexicon, &mut self.vocabulary)
     }

@@ -49,6 +49,9 @@ pub enum ItemKind {
     Order(Vec<Statement<(Expression, Expression)>>),
     Weigh { signature: Signature, evidence: Vec<Statement<(Expression, Expression)>> },
     Decide(Vec<Statement<Decision>>),
+    Fallback(Vec<Setting>),
+    Ask { signature: Signature, conditions: Vec<Condition>, settings: Vec<Setting>, fields: Vec<Statement<Name>> },
+    Fuzz(Vec<Setting>),
     Test { name: Text, steps: Vec<Located<TestStep>> },
 }
 

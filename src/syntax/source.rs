@@ -50,6 +50,11 @@ pub struct Source {
 pub struct Sources(pub Vec<Source>);
 
 impl Sources {
+    /// Of the files that are not bundled.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.0.iter().filter_map(|source| source.path.clone()).collect()
+    }
+
     pub fn text(&self, at: Location) -> &str {
         &self.0[at.file].text[at.range()]
     }

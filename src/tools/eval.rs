@@ -1,240 +1,114 @@
-//! Scores a program against the labels of corpora.
+//! Runs a program, and whatever it is to be compared with, over corpora.
 
+use super::ablation::Variant;
+use super::explain::Explainer;
 use super::grading::Grader;
-use super::report::{counted, ratio, share, table};
+use super::html::Detail;
+use super::outcome::{Outcome, Trial, corpus_of};
+use super::score::{Evaluation, Scorer};
+use crate::interpreter::Interpreter;
 use crate::ir::Program;
-use crate::runtime::corpus::{BadRecord, Id, Item, Place, warn};
-use crate::runtime::stream::{CorpusArguments, ResultLine, Status, StreamError, map_in_order};
-use crate::runtime::verdict::Verdict;
-use indexmap::IndexMap;
-use serde::Serialize;
-use std::collections::BTreeMap;
-use std::fmt;
-use std::path::{Path, PathBuf};
+use crate::runtime::corpus::{Place, warn};
+use crate::runtime::model::budget::Prices;
+use crate::runtime::model::client::Fatal;
+use crate::runtime::model::consult::{Model, Techniques};
+use crate::runtime::model::progress::Progress;
+use crate::runtime::solver::Solver;
+use crate::runtime::stream::{CorpusArguments, Loaded, Pace, ResultLine, Status, map_at_pace};
+use anyhow::Result;
 
-/// A tag with more values than these is an id of some kind, and slices nothing.
-const MOST_TAG_VALUES: usize = 40;
 const MOST_ERRORS_NAMED: usize = 20;
 
-/// What became of one item.
-#[derive(Clone, Debug, Serialize)]
-pub struct Outcome {
-    pub id: Id,
-    pub corpus: String,
-    pub tags: Vec<(String, String)>,
-    pub status: Status,
-    pub route: Option<String>,
-    pub reason: Option<String>,
-    /// Whether the answer, or else the guess, is the label. `None` without a label.
-    pub right: Option<bool>,
+pub struct Plan<'a> {
+    pub program: &'a Program,
+    pub model: Option<&'a Model>,
+    pub baseline: bool,
+    pub variants: &'a [Variant],
+    pub keep_outcomes: bool,
+    pub keep_details: bool,
 }
 
-impl Outcome {
-    pub fn new(
-        solved: &Result<(Item, Verdict), BadRecord>,
-        corpus: String,
-        program: &Program,
-        grader: &Grader,
-    ) -> Self {
-        let (line, item) = (ResultLine::new(solved, &program.tables), solved.as_ref().ok().map(|(item, _)| item));
-        Self {
-            id: line.id.clone(),
-            corpus,
-            tags: item.map(|item| item.tags.clone()).unwrap_or_default(),
-            status: line.status,
-            route: line.route.map(str::to_owned),
-            reason: line.reason,
-            right: item.and_then(|item| grader.is_right(item, line.answer.or(line.guess))),
-        }
-    }
+/// One thread's share of a plan.
+pub struct Worker<'a> {
+    plan: &'a Plan<'a>,
+    grader: Grader,
+    solver: Solver<'a, Interpreter<'a>>,
+    variants: Vec<Solver<'a, Interpreter<'a>>>,
+    explainer: Option<Explainer<'a>>,
 }
 
-/// The path that the user named for a file, or the folder right inside that which holds it.
-pub fn corpus_of(place: &Place, named: &[PathBuf]) -> String {
-    let file = Path::new(&*place.file);
-    let corpus = named
-        .iter()
-        .find(|path| file.starts_with(path))
-        .map_or(file, |path| file.ancestors().skip(1).find(|folder| folder.parent() == Some(path)).unwrap_or(path));
-    let shares_name = |other: &PathBuf| other != corpus && other.file_name() == corpus.file_name();
-    let name = corpus.file_name().filter(|_| !named.iter().any(shares_name));
-    name.map_or(corpus, Path::new).display().to_string()
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Tally {
-    pub items: usize,
-    pub labelled: usize,
-    pub rules: usize,
-    pub rules_right: usize,
-    pub rules_wrong: usize,
-    pub unresolved: usize,
-    pub guesses_right: usize,
-    pub errors: usize,
-}
-
-impl Tally {
-    fn add(&mut self, outcome: &Outcome) {
-        let (right, wrong) = (usize::from(outcome.right == Some(true)), usize::from(outcome.right == Some(false)));
-        self.items += 1;
-        self.labelled += right + wrong;
-        match outcome.status {
-            Status::Rules => {
-                self.rules += 1;
-                self.rules_right += right;
-                self.rules_wrong += wrong;
-            }
-            Status::Unresolved => {
-                self.unresolved += 1;
-                self.guesses_right += right;
-            }
-            Status::Error => self.errors += 1,
+impl<'a> Plan<'a> {
+    pub fn worker(&'a self) -> Worker<'a> {
+        Worker {
+            plan: self,
+            grader: Grader::new(&self.program.tables.lexicon),
+            solver: self.program.solver(),
+            variants: self.variants.iter().map(|variant| variant.program.solver()).collect(),
+            explainer: self.keep_details.then(|| Explainer::new(self.program)),
         }
     }
 
-    fn rates(&self) -> Rates {
-        Rates {
-            accuracy: ratio(self.rules_right, self.labelled),
-            accuracy_with_guesses: ratio(self.rules_right + self.guesses_right, self.labelled),
-            determinism: ratio(self.rules, self.items),
-            precision: ratio(self.rules_right, self.rules_right + self.rules_wrong),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Rates {
-    /// An unresolved item counts as wrong.
-    pub accuracy: Option<f64>,
-    pub accuracy_with_guesses: Option<f64>,
-    pub determinism: Option<f64>,
-    pub precision: Option<f64>,
-}
-
-impl Rates {
-    fn mean(scores: &[Rates]) -> Self {
-        let mean = |rate: fn(&Rates) -> Option<f64>| {
-            let known: Vec<_> = scores.iter().filter_map(rate).collect();
-            (!known.is_empty()).then(|| known.iter().sum::<f64>() / known.len() as f64)
+    pub fn run(
+        &self,
+        corpus: &CorpusArguments,
+        pace: Pace,
+        prices: Option<Prices>,
+    ) -> Result<(Evaluation, Vec<Outcome>)> {
+        let new_worker = || {
+            let mut worker = self.worker();
+            move |loaded, place: &Place| worker.outcome(loaded, place, corpus_of(place, &corpus.paths))
         };
-        Self {
-            accuracy: mean(|rates| rates.accuracy),
-            accuracy_with_guesses: mean(|rates| rates.accuracy_with_guesses),
-            determinism: mean(|rates| rates.determinism),
-            precision: mean(|rates| rates.precision),
-        }
-    }
-
-    fn cells(&self) -> Vec<String> {
-        [self.accuracy, self.accuracy_with_guesses, self.determinism, self.precision].map(share).into()
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct Score {
-    #[serde(flatten)]
-    pub rates: Rates,
-    #[serde(flatten)]
-    pub tally: Tally,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Evaluation {
-    #[serde(flatten)]
-    pub total: Score,
-    /// The mean over the corpora.
-    #[serde(rename = "macro")]
-    pub mean: Rates,
-    pub corpora: IndexMap<String, Score>,
-    pub routes: BTreeMap<String, Score>,
-    pub tags: BTreeMap<String, BTreeMap<String, Score>>,
-}
-
-#[derive(Default)]
-pub struct Scorer {
-    total: Tally,
-    corpora: IndexMap<String, Tally>,
-    routes: BTreeMap<String, Tally>,
-    tags: BTreeMap<String, BTreeMap<String, Tally>>,
-}
-
-impl Scorer {
-    pub fn add(&mut self, outcome: &Outcome) {
-        self.total.add(outcome);
-        self.corpora.entry(outcome.corpus.clone()).or_default().add(outcome);
-        self.routes.entry(outcome.route.clone().unwrap_or_else(|| "(none)".to_owned())).or_default().add(outcome);
-        for (tag, value) in &outcome.tags {
-            let values = self.tags.entry(tag.clone()).or_default();
-            if values.len() <= MOST_TAG_VALUES {
-                values.entry(value.clone()).or_default().add(outcome);
+        let mut scorer = Scorer::new(self.variants.iter().map(|variant| variant.name.clone()));
+        let (progress, mut kept, mut errors, mut fatal) = (Progress::new(corpus, true), Vec::new(), 0, None);
+        let finished = map_at_pace(corpus, pace, new_worker, |outcomes| {
+            for outcome in outcomes {
+                let outcome = outcome.map_err(|stop| std::io::Error::other(fatal.insert(stop).clone()))?;
+                errors += usize::from(outcome.trial.status == Status::Error);
+                if outcome.trial.status == Status::Error && errors <= MOST_ERRORS_NAMED {
+                    warn(format_args!("{}", outcome.reason.as_deref().unwrap_or_default()));
+                }
+                scorer.add(&outcome);
+                kept.extend(self.keep_outcomes.then_some(outcome));
+                progress.advance();
             }
-        }
-    }
-
-    pub fn finish(self) -> Evaluation {
-        let score = |(name, tally): (String, Tally)| (name, Score { rates: tally.rates(), tally });
-        let tags = self.tags.into_iter().filter(|(_, values)| values.len() <= MOST_TAG_VALUES);
-        Evaluation {
-            total: Score { rates: self.total.rates(), tally: self.total },
-            mean: Rates::mean(&self.corpora.values().map(Tally::rates).collect::<Vec<_>>()),
-            corpora: self.corpora.into_iter().map(score).collect(),
-            routes: self.routes.into_iter().map(score).collect(),
-            tags: tags.map(|(tag, values)| (tag, values.into_iter().map(score).collect())).collect(),
-        }
+            Ok(())
+        });
+        fatal.map_or(Ok(()), Err)?;
+        finished?;
+        Ok((scorer.finish(prices), kept))
     }
 }
 
-pub fn evaluate(program: &Program, corpus: &CorpusArguments) -> Result<Evaluation, StreamError> {
-    let grader = &Grader::new(&program.tables.lexicon);
-    let new_worker = || {
-        let mut solver = program.solver();
-        move |loaded, place: &Place| {
-            Outcome::new(&solver.solve_record(loaded, place), corpus_of(place, &corpus.paths), program, grader)
-        }
-    };
-    let mut scorer = Scorer::default();
-    map_in_order(corpus, new_worker, |outcomes| {
-        for outcome in outcomes {
-            if outcome.status == Status::Error && scorer.total.errors < MOST_ERRORS_NAMED {
-                warn(format_args!("{}", outcome.reason.as_deref().unwrap_or_default()));
-            }
-            scorer.add(&outcome);
-        }
-        Ok(())
-    })?;
-    Ok(scorer.finish())
-}
-
-impl fmt::Display for Evaluation {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let row = |name: &str, score: &Score| {
-            [
-                vec![name.to_owned(), score.tally.items.to_string()],
-                score.rates.cells(),
-                vec![score.tally.rules_wrong.to_string()],
-            ]
-            .concat()
+impl Worker<'_> {
+    pub fn outcome(&mut self, loaded: Loaded, place: &Place, corpus: String) -> Result<Outcome, Fatal> {
+        let Plan { program, model, .. } = self.plan;
+        let settle = |solver: &mut _, solved: &_, techniques| {
+            model.map_or(Ok(None), |model| model.settle(solver, solved, techniques))
         };
-        let section = |title, rows: Vec<_>| {
-            table(&[title, "items", "accuracy", "with guesses", "determinism", "precision", "wrong"], 1, rows)
-        };
-        let mut corpora: Vec<_> = self.corpora.iter().map(|(name, score)| row(name, score)).collect();
-        if corpora.len() > 1 {
-            corpora.push([vec!["macro average".to_owned(), String::new()], self.mean.cells()].concat());
+        let mut variants = Vec::new();
+        for (variant, solver) in self.plan.variants.iter().zip(&mut self.variants) {
+            let solved = solver.solve_record(loaded.clone(), place);
+            let consulted = settle(solver, &solved, variant.techniques)?;
+            let mut line = ResultLine::new(&solved, &variant.program.tables);
+            consulted.iter().for_each(|consulted| consulted.amend(&mut line));
+            variants.push(Trial::new(&line, loaded.as_ref().ok(), &self.grader));
         }
-        write!(out, "{}", section("corpus", corpora))?;
-        write!(out, "\n{}", section("route", self.routes.iter().map(|(name, score)| row(name, score)).collect()))?;
-        if !self.tags.is_empty() {
-            let tags = self.tags.iter().flat_map(|(tag, values)| {
-                values.iter().map(move |(value, score)| row(&format!("{tag}={value}"), score))
-            });
-            write!(out, "\n{}", section("tag", tags.collect()))?;
+        let solved = self.solver.solve_record(loaded, place);
+        let consulted = settle(&mut self.solver, &solved, Techniques::default())?;
+        let (mut line, item) = (ResultLine::new(&solved, &program.tables), solved.as_ref().ok().map(|(item, _)| item));
+        consulted.iter().for_each(|consulted| consulted.amend(&mut line));
+        let mut outcome = Outcome { variants, ..Outcome::new(&line, item, corpus, &self.grader) };
+        let record = consulted.as_ref().map(|consulted| &consulted.record);
+        (outcome.invalid, outcome.repaired) = record.map_or((0, 0), |record| (record.invalid, record.repaired));
+        if let (Some(item), Some(explainer)) = (item, &mut self.explainer) {
+            outcome.detail = Detail::new(item, explainer, record.map_or(&[], |record| &record.exchanges));
         }
-        let Tally { items, labelled, errors, .. } = self.total.tally;
-        if labelled < items {
-            let unlabelled = counted(items - labelled - errors, "item");
-            writeln!(out, "\nNot in the accuracies: {} and {unlabelled} without a label.", counted(errors, "error"))?;
+        if let (Some(item), Some(model), true) = (item, model, self.plan.baseline) {
+            let alone = model.alone(item)?;
+            let mut line = ResultLine { status: Status::Unresolved, answer: None, guess: None, ..line };
+            alone.amend(&mut line);
+            outcome.baseline = Some(Trial::new(&line, Some(item), &self.grader));
         }
-        Ok(())
+        Ok(outcome)
     }
 }

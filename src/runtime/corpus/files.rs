@@ -67,3 +67,23 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
     inputs.retain(|input| input.path().is_none_or(|path| !companions.iter().any(|companion| companion == path)));
     Ok(inputs)
 }
+
+/// Refuses an output that is, under whatever name, a file of the corpus or one of the `others`.
+pub fn protect_inputs(output: &Path, corpus: &[PathBuf], others: &[PathBuf]) -> Result<(), BadFile> {
+    let written = output.is_file().then(|| same_file::Handle::from_path(output).ok()).flatten();
+    let Some(written) = written else { return Ok(()) };
+    let read = inputs(corpus)?;
+    let companions = read.iter().filter_map(Input::path).filter_map(publishers::companion);
+    for input in companions.chain(others.iter().cloned()).map(Input::File).chain(read.iter().cloned()) {
+        // Opening a pipe would wait for its writer.
+        let handle = input.path().map_or_else(
+            || Some(same_file::Handle::stdin()),
+            |path| path.is_file().then(|| same_file::Handle::from_path(path)),
+        );
+        if handle.and_then(Result::ok).is_some_and(|handle| handle == written) {
+            let problem = "it is an input, and would be overwritten; choose another place".to_owned();
+            return Err(BadFile { file: output.display().to_string(), problem });
+        }
+    }
+    Ok(())
+}

@@ -9,7 +9,7 @@ mod publishers;
 mod table;
 
 pub use fields::FieldNames;
-pub use files::{Input, inputs};
+pub use files::{Input, inputs, protect_inputs};
 
 use super::limits::{self, Fault};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -19,7 +19,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 /// An id keeps the JSON type that it came with.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
 #[serde(untagged)]
 pub enum Id {
     Text(String),

@@ -26,6 +26,7 @@ pub fn file<'s>() -> Rule<'s, Vec<Item>> {
         grammar.belief(),
         grammar.order_and_weigh(),
         grammar.decide(),
+        grammar.prompts(),
         grammar.test(),
         rule.map(|(head, conditions)| ItemKind::Rule { head, conditions }),
     ));
@@ -68,10 +69,10 @@ impl<'s> Grammar<'s> {
         block(statement.map(|Located { node: (what, conditions), at }| Statement { what, conditions, at }).boxed())
     }
 
-    fn settings(&self) -> Rule<'s, Vec<Setting>> {
+    fn setting(&self) -> Rule<'s, Setting> {
         let value = number().map(SettingValue::Number).or(self.pattern().map(SettingValue::Words));
         let setting = name().then(value).then(after("=", self.pattern()).or_not());
-        block(ended(setting.map(|((name, value), other)| Setting { name, value, other })))
+        ended(setting.map(|((name, value), other)| Setting { name, value, other }))
     }
 
     fn modules(&self) -> Rule<'s, ItemKind> {
@@ -102,7 +103,7 @@ impl<'s> Grammar<'s> {
             ended(pattern).map(|(((open, name), parameters), body)| ItemKind::Pattern { open, name, parameters, body }),
             ended(extension).map(|((words, target), body)| ItemKind::Extend { words, target, body }),
             after("inflection", name().then(inflection)).map(|(name, body)| ItemKind::Inflection { name, body }),
-            after("tokens", self.settings()).map(ItemKind::Tokens),
+            after("tokens", block(self.setting())).map(ItemKind::Tokens),
         ))
         .boxed()
     }
@@ -184,6 +185,23 @@ impl<'s> Grammar<'s> {
             after("margin", number()).then_ignore(word(";").rewind()).map(Decision::Margin),
         ));
         after("decide", self.guarded(decision)).map(ItemKind::Decide).boxed()
+    }
+
+    fn prompts(&self) -> Rule<'s, ItemKind> {
+        let field = located(ended(after("reply", name()).then(self.logic.guard())));
+        let field = field.map(|Located { node: (what, conditions), at }| Statement { what, conditions, at });
+        let parts = block(
+            field.map(|field| (None, Some(field))).or(self.setting().map(|setting| (Some(setting), None))).boxed(),
+        );
+        let ask =
+            after("ask", signature()).then(self.logic.guard()).then(parts).map(|((signature, conditions), parts)| {
+                let (settings, fields): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+                let (settings, fields) =
+                    (settings.into_iter().flatten().collect(), fields.into_iter().flatten().collect());
+                ItemKind::Ask { signature, conditions, settings, fields }
+            });
+        let fallback = after("fallback", block(self.setting())).map(ItemKind::Fallback);
+        choice((fallback, ask, after("fuzz", block(self.setting())).map(ItemKind::Fuzz))).boxed()
     }
 
     fn test(&self) -> Rule<'s, ItemKind> {

@@ -2,10 +2,12 @@
 
 mod proof;
 mod render;
+mod segments;
 mod timeline;
 mod why_not;
 
 pub use proof::Node;
+pub use segments::Segment;
 pub use timeline::Event;
 
 use super::report::one_line;

@@ -1,0 +1,60 @@
+//! The story in pieces, by what the rules made of each.
+
+use super::Explainer;
+use crate::check::program::builtin;
+use crate::runtime::value::Span;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reading {
+    Plain,
+    /// An `extract` rule has found a fact in it.
+    Matched,
+    Unread,
+}
+
+pub type Segment = (String, Reading);
+
+impl Explainer<'_> {
+    /// For the item that was explained last, whose story is `length` bytes long.
+    pub fn segments(&self, length: usize, route: Option<&str>) -> Vec<Segment> {
+        let document = &self.solver.work.document;
+        let mut readings = vec![Reading::Plain; length];
+        let mut paint = |span: Span, reading| {
+            if !span.is_empty() && document.story.contains(span) {
+                readings[document.tokens[span.start as usize].from as usize
+                    ..document.tokens[span.end as usize - 1].to as usize]
+                    .fill(reading);
+            }
+        };
+        for derivation in
+            self.solver.derivations.iter().filter(|derivation| Some(derivation.route.name.as_str()) == route)
+        {
+            let relations = &derivation.facts.relations;
+            let reading = derivation.route.layers.iter().filter_map(|layer| layer.block().filter(|block| block.reads));
+            // `ignore` has no rule, or one for a relation without columns.
+            let gives_facts = |output| {
+                self.program
+                    .tables
+                    .rules
+                    .iter()
+                    .any(|rule| rule.needs.first() == Some(&output) && self.program.tables.widths[rule.head] > 0)
+            };
+            for output in reading
+                .flat_map(|block| &block.rules)
+                .map(|rule| rule.output)
+                .filter(|&output| !relations[output].is_empty() && gives_facts(output))
+            {
+                relations[output].rows().for_each(|row| paint(Span::unpack(row[0]), Reading::Matched));
+            }
+            relations[builtin::UNREAD].rows().for_each(|row| paint(Span::unpack(row[0]), Reading::Unread));
+        }
+        let mut from = 0;
+        let segment = |run: &[Reading]| {
+            from += run.len();
+            (document.source[from - run.len()..from].to_owned(), run[0])
+        };
+        readings.chunk_by(|a, b| a == b).map(segment).collect()
+    }
+}
