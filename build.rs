@@ -1,4 +1,6 @@
 fn main() {
-    // The rule files are embedded, and a new one must be noticed too.
-    println!("cargo::rerun-if-changed=rules");
+    // These folders are embedded, and a new file in one must be noticed too.
+    for folder in ["rules", "data", "src/runtime"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 }

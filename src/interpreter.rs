@@ -72,7 +72,8 @@ impl<O: Observer> Backend for Interpreter<'_, O> {
 #[derive(Clone, Copy)]
 enum End<'r> {
     Derive(&'r [Term]),
-    Collect(&'r [Term]),
+    /// From this place in [`Interpreter::found`] on.
+    Collect(&'r [Term], usize),
     /// One way is enough.
     Stop,
 }
@@ -129,14 +130,14 @@ impl<O: Observer> Run<'_, O> {
                 return Ok(false);
             }
             let Some((step, rest)) = steps.split_first() else {
-                let (terms, into) = match end {
-                    End::Derive([]) => (&[Term::Constant(0)][..], &mut self.work.derived),
-                    End::Derive(terms) => (terms, &mut self.work.derived),
-                    End::Collect(terms) => (terms, &mut *self.found),
+                let (terms, into, floor) = match end {
+                    End::Derive([]) => (&[Term::Constant(0)][..], &mut self.work.derived, 0),
+                    End::Derive(terms) => (terms, &mut self.work.derived, 0),
+                    End::Collect(terms, floor) => (terms, &mut *self.found, floor),
                     End::Stop => return Ok(true),
                 };
                 into.extend(terms.iter().map(|&term| value_of(term, self.variables)));
-                return crate::runtime::limits::check_pending(into).map(|()| false);
+                return crate::runtime::limits::check_pending(&into[floor..]).map(|()| false);
             };
             let holds = match step.node {
                 Step::Scan { relation, ref access, ref columns } => {
@@ -176,7 +177,7 @@ impl<O: Observer> Run<'_, O> {
                 .unwrap_or(Ok(false))?,
             Step::Aggregate { aggregate, ref values, ref steps, result } => {
                 let floor = self.found.len();
-                self.steps(steps, End::Collect(values))?;
+                self.steps(steps, End::Collect(values, floor))?;
                 let value = aggregate.apply(&self.found[floor..], values.len(), self.work)?;
                 self.found.truncate(floor);
                 value.is_some_and(|value| self.fill(result, value))

@@ -3,6 +3,7 @@
 mod check;
 #[doc(hidden)]
 pub mod cli;
+mod codegen;
 mod interpreter;
 mod ir;
 mod lower;

@@ -88,7 +88,7 @@ impl Split {
         if files.len() < 2 || files.iter().collect::<std::collections::HashSet<_>>().len() < files.len() {
             bail!("give at least two shares, with different names, as in `--shares seen=5,aside=95`");
         }
-        files.iter().try_for_each(|file| protect_inputs(file, &self.corpus.paths, &[]))?;
+        files.iter().try_for_each(|file| protect_inputs(file, Some(&self.corpus.paths), &[]))?;
         let items = read_items(&self.corpus)?;
         let parts = split::assign(&items, &self.shares.iter().map(|&(_, share)| share).collect::<Vec<_>>(), self.seed);
         std::fs::create_dir_all(&self.output).with_context(|| format!("cannot create {}", self.output.display()))?;

@@ -41,7 +41,7 @@ impl Eval {
         let model = self.model.connect(&self.corpus.paths, &inputs)?;
         inputs.extend(self.model.cache.iter().chain(&self.model.trace).cloned());
         for output in self.save.iter().chain(&self.html) {
-            protect_inputs(output, &self.corpus.paths, &inputs)?;
+            protect_inputs(output, Some(&self.corpus.paths), &inputs)?;
         }
         let variants =
             self.ablate.map(|names| ablation::variants(&names, &program, model.is_some(), || self.rules.solver()));

@@ -1,6 +1,7 @@
 //! The `tomc` command: its arguments, and the tool that each subcommand runs.
 
 mod common;
+mod compile;
 mod corpus;
 mod measure;
 mod solve;
@@ -37,6 +38,8 @@ enum Command {
     Compare(measure::Compare),
     /// Find the margin that gives a wanted precision
     Calibrate(measure::Calibrate),
+    /// Build a native solver
+    Compile(compile::Compile),
     /// Convert and split corpora
     #[command(subcommand)]
     Corpus(corpus::Corpus),
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
         Command::Eval(command) => command.run(),
         Command::Compare(command) => command.run(),
         Command::Calibrate(command) => command.run(),
+        Command::Compile(command) => command.run(),
         Command::Corpus(command) => command.run(),
     })
 }

@@ -2,8 +2,8 @@
 
 use super::common::{Format, Rules};
 use crate::interpreter::Interpreter;
+use crate::runtime::command::{self, SolveArguments};
 use crate::runtime::corpus::{BadRecord, Id, Place};
-use crate::runtime::model::{self, ModelArguments};
 use crate::runtime::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
 use crate::tools::explain::{Explainer, Explanation};
 use crate::tools::report::one_line;
@@ -16,20 +16,13 @@ pub struct Solve {
     #[command(flatten)]
     rules: Rules,
     #[command(flatten)]
-    corpus: CorpusArguments,
-    #[command(flatten)]
-    model: ModelArguments,
+    arguments: SolveArguments,
 }
 
 impl Solve {
     pub fn run(self) -> Result<ExitCode> {
         let program = self.rules.solver()?;
-        model::solve(
-            &program.tables,
-            || Interpreter::new(&program, ()),
-            (&self.corpus, &program.sources.paths()),
-            &self.model,
-        )
+        command::solve(&program.tables, || Interpreter::new(&program, ()), &self.arguments, &program.sources.paths())
     }
 }
 

@@ -1,13 +1,12 @@
-//! Compiles the patterns of one route to automata, each with the prefilter that says where it can start.
+//! Compiles the patterns of one route to automata.
 
 use super::dependencies::Dependencies;
 use super::lexicon::LexiconBuilder;
 use crate::check::budget::Budget;
 use crate::check::program::{Pattern, Words};
-use crate::runtime::tables::{self, Anchor, Automata, FactElement, GAP, Instruction, State, relation_mark};
+use crate::runtime::tables::{Automata, FactElement, GAP, Instruction, State};
 use crate::runtime::text::shape;
 use crate::syntax::{Code, Diagnostic, Located, Location, limits};
-use rustc_hash::FxHashSet;
 
 pub struct AutomataBuilder<'a, 'b> {
     route: Dependencies<'a>,
@@ -32,7 +31,8 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
     pub fn new(route: Dependencies<'a>, lexicon: &'b mut LexiconBuilder, faults: &'b mut Vec<Diagnostic>) -> Self {
         let extensions =
             route.scope.modules.iter().flat_map(|&module| &route.checked.modules[module].word_extensions).collect();
-        let (automata, at) = (Automata::default(), Location::default());
+        let number = 2 * route.scope.owner + usize::from(route.scope.is_probe);
+        let (automata, at) = (Automata { number, ..Automata::default() }, Location::default());
         Self { route, extensions, lexicon, faults, automata, looks: Vec::new(), opened: Vec::new(), at, budget: 0 }
     }
 
@@ -43,11 +43,11 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
     pub fn add_test(&mut self, test: usize) {
         let pattern = self.add(&self.route.checked.pattern_tests[test]);
         let tests = &mut self.automata.tests;
-        tests.resize(tests.len().max(test + 1), tables::Pattern::default());
+        tests.resize(tests.len().max(test + 1), 0);
         tests[test] = pattern;
     }
 
-    pub fn add(&mut self, pattern: &'a Located<Pattern>) -> tables::Pattern {
+    pub fn add(&mut self, pattern: &'a Located<Pattern>) -> State {
         (self.at, self.budget) = (pattern.at, 2 * limits::PATTERN_SIZE);
         let (entry, was_exhausted) = (self.next_state(), self.lexicon.budget.is_exhausted());
         if self.emit(pattern).0 == 0 {
@@ -74,7 +74,7 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
         if self.lexicon.budget.is_exhausted() && !was_exhausted {
             self.faults.push(Budget::fault(pattern.at));
         }
-        self.prefilter(entry)
+        entry
     }
 
     fn fault(&mut self, code: Code, at: Location, message: &str, help: &str) {
@@ -232,30 +232,5 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
             Instruction::Ahead { entry: 0, wanted }
         });
         self.looks.push((state, body, self.opened.clone()));
-    }
-
-    fn prefilter(&self, entry: State) -> tables::Pattern {
-        let mut pattern = tables::Pattern { entry, ..tables::Pattern::default() };
-        let (mut pending, mut seen) = (vec![entry], FxHashSet::default());
-        while let Some(state) = pending.pop() {
-            match self.automata.code[state as usize] {
-                _ if !seen.insert(state) => {}
-                Instruction::Word(set) => pattern.first_sets.push(set),
-                Instruction::Phrase { set, heads } => pattern.first_sets.extend([set, heads]),
-                Instruction::Shape(shape) => pattern.first_marks |= u64::from(shape),
-                Instruction::Regex(_) | Instruction::Accept => pattern.first_marks |= u64::from(shape::ANY),
-                Instruction::Fact(element) => {
-                    pattern.first_marks |= relation_mark(self.automata.elements[element as usize].relation)
-                }
-                Instruction::At(Anchor::SentenceStart) => pattern.first_marks |= u64::from(shape::SENTENCE_START),
-                Instruction::At(Anchor::LineStart) => pattern.first_marks |= u64::from(shape::LINE_START),
-                Instruction::Ahead { entry: target, wanted: true } | Instruction::Jump(target) => pending.push(target),
-                Instruction::Fork(other) => pending.extend([state + 1, other]),
-                _ => pending.push(state + 1),
-            }
-        }
-        pattern.first_sets.sort_unstable();
-        pattern.first_sets.dedup();
-        pattern
     }
 }

@@ -101,21 +101,23 @@ impl LexiconBuilder {
         set
     }
 
-    /// Words that are in the same sets get one class.
+    /// Words that are in the same sets get one class. One that starts a phrase gets its own, which tells the phrases.
     pub fn finish(self) -> Lexicon {
         let mut sets_of = vec![Vec::new(); self.words.len()];
         for (set, words) in self.members.iter().enumerate() {
             words.iter().for_each(|&word| sets_of[word as usize].push(set));
         }
-        let mut signatures = Interned::from_iter([Vec::new()]);
-        let class_of = |mut sets: Vec<usize>| {
+        let mut heads: Vec<_> = self.lexicon.phrases.iter().flatten().map(|phrase| phrase[0]).collect();
+        heads.sort_unstable();
+        let mut signatures = Interned::from_iter([(Vec::new(), None)]);
+        let class_of = |(word, mut sets): (WordId, Vec<usize>)| {
             sets.dedup();
-            signatures.insert_full(sets).0 as u32
+            signatures.insert_full((sets, heads.binary_search(&word).is_ok().then_some(word))).0 as u32
         };
-        let classes = sets_of.into_iter().map(class_of).collect();
+        let classes = (0..).zip(sets_of).map(class_of).collect();
         let stride = self.members.len().div_ceil(64);
         let mut membership = vec![0; signatures.len() * stride];
-        for (class, sets) in signatures.iter().enumerate() {
+        for (class, (sets, _)) in signatures.iter().enumerate() {
             sets.iter().for_each(|set| membership[class * stride + set / 64] |= 1 << (set % 64));
         }
         Lexicon { words: self.words.into_iter().collect(), classes, membership, stride, ..self.lexicon }

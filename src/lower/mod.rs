@@ -13,7 +13,7 @@ use crate::check::budget::Budget;
 use crate::check::modules::{Modules, Unreadable, load};
 use crate::check::{check, program::Checked};
 use crate::ir::{Program, RelationKind, Test};
-use crate::runtime::tables::Tables;
+use crate::runtime::tables::{Layer, Tables};
 use crate::syntax::{Code, Diagnostic, Location, Sources};
 use lexicon::LexiconBuilder;
 use routes::Scope;
@@ -65,6 +65,7 @@ pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
     tidy(&mut diagnostics, &checked, &modules.sources);
     program.sources = modules.sources;
     program.relations = std::mem::take(&mut checked.relations);
+    name_places(&mut program);
     Compilation { program, diagnostics, references: checked.references }
 }
 
@@ -79,6 +80,22 @@ fn tidy(diagnostics: &mut Vec<Diagnostic>, checked: &Checked, sources: &Sources)
     for fault in diagnostics.iter_mut().filter(|fault| fault.code == Code::Unbound) {
         if let Some(state) = states.get(sources.text(fault.at)) {
             fault.help = format!("a bare name is a variable; to read the state, write `{state}(…)`");
+        }
+    }
+}
+
+/// Gives the runtime the file and line of each rule.
+fn name_places(program: &mut Program) {
+    let Program { sources, tables, rules, relations, .. } = program;
+    let line_ends: Vec<Vec<_>> =
+        sources.0.iter().map(|source| memchr::memchr_iter(b'\n', source.text.as_bytes()).collect()).collect();
+    let place = |at: Location| {
+        format!("{}:{}", sources.0[at.file].name, 1 + line_ends[at.file].partition_point(|&end| end < at.from as usize))
+    };
+    tables.rules.iter_mut().zip(rules).for_each(|(shape, rule)| shape.place = place(rule.at));
+    for layer in tables.routes.iter_mut().flat_map(|route| &mut route.layers) {
+        if let Layer::Match(block) = layer {
+            block.rules.iter_mut().for_each(|rule| rule.place = place(relations[rule.output].at));
         }
     }
 }

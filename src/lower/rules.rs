@@ -67,7 +67,7 @@ fn shape(rule: &ir::Rule, confirms: bool) -> RuleShape {
             indexes.push(index);
         }
     });
-    RuleShape { head: rule.head, needs: needed.collect(), indexes, confirms }
+    RuleShape { head: rule.head, needs: needed.collect(), indexes, confirms, place: String::new() }
 }
 
 /// The values in a recursive rule's head that could take a new value on every round.

@@ -17,7 +17,6 @@ struct Scheduler<'a, 'b> {
     needs: Dependencies<'a>,
     automata: AutomataBuilder<'a, 'b>,
     route: Route,
-    blocks: usize,
 }
 
 pub fn route<'a>(
@@ -56,7 +55,7 @@ pub fn route<'a>(
     }
     let groups = petgraph::algo::kosaraju_scc(&graph);
     faults.extend(groups.iter().filter_map(|group| needs.cycle(&graph, group)));
-    let mut scheduler = Scheduler { needs, automata: AutomataBuilder::new(needs, lexicon, faults), route, blocks: 0 };
+    let mut scheduler = Scheduler { needs, automata: AutomataBuilder::new(needs, lexicon, faults), route };
     for (stage, exit) in
         exits.into_iter().enumerate().map(|(stage, exit)| (Some(stage), Some(exit.1))).chain([(None, None)])
     {
@@ -155,18 +154,18 @@ impl Scheduler<'_, '_> {
     fn block(&mut self, id: usize) -> Block {
         let block = &self.needs.checked.blocks[id];
         let rules = block.rules.iter().map(|rule| MatchRule {
-            pattern: self.automata.add(&rule.pattern),
+            entry: self.automata.add(&rule.pattern),
             output: rule.output,
             captures: rule.captures.clone(),
             priority: rule.priority,
             meaning: block.rules.iter().take_while(|other| other.meaning != rule.meaning).count(),
             wanted: rule.wanted.filter(|&wanted| wanted != Polarity::Positive || block.kind == BlockKind::Extract),
             awaits_fact: rule.awaits_fact,
+            place: String::new(),
         });
         let rules = rules.collect();
         self.route.relations.extend(block.rules.iter().map(|rule| rule.output));
-        self.blocks += 1;
         let reads = block.kind == BlockKind::Extract;
-        Block { number: self.blocks - 1, parts: block.parts, reads, rules }
+        Block { parts: block.parts, reads, rules }
     }
 }

@@ -2,78 +2,12 @@
 
 use super::facts::{Facts, Match};
 use super::limits::Fault;
-use super::matcher::{Bounds, Goal, Scene};
+use super::matcher::{Goal, Scene};
 use super::tables::{Automata, Block, GAP, HEAD, Lexicon, MatchRule, Parts, RelationId};
 use super::text::shape;
 use super::value::{Polarity, Span, Value};
 use super::work::Work;
-
-/// Bounds the memory of one route's prefilters.
-const MOST_PREFILTER_CELLS: usize = 1 << 22;
-
-/// For each class of word and each mark, the rules of a block that can start there, as bits.
-struct Prefilter {
-    /// Cells for each class or mark.
-    stride: usize,
-    /// Filled in as classes turn up, unless the route's blocks have used up their room.
-    by_class: Vec<u64>,
-    class_known: Vec<bool>,
-    by_mark: Vec<u64>,
-    marks: u64,
-    rules: usize,
-}
-
-impl Prefilter {
-    fn new(block: &Block, lexicon: &Lexicon, room: &mut usize) -> Self {
-        let (stride, classes) = (block.rules.len().div_ceil(64), lexicon.membership.len() / lexicon.stride);
-        *room += classes * stride;
-        let classes = if *room > MOST_PREFILTER_CELLS { 0 } else { classes };
-        let mut by_mark = vec![0; 64 * stride];
-        for (number, rule) in block.rules.iter().enumerate() {
-            bits(rule.pattern.first_marks).for_each(|mark| by_mark[mark * stride + number / 64] |= 1 << (number % 64));
-        }
-        let marks = block.rules.iter().fold(0, |marks, rule| marks | rule.pattern.first_marks);
-        Self {
-            stride,
-            by_class: vec![0; classes * stride],
-            class_known: vec![false; classes],
-            by_mark,
-            marks,
-            rules: block.rules.len(),
-        }
-    }
-
-    #[cold]
-    fn learn(&mut self, class: u32, block: &Block, lexicon: &Lexicon) {
-        self.class_known[class as usize] = true;
-        for (number, rule) in block.rules.iter().enumerate() {
-            if rule.pattern.first_sets.iter().any(|&set| lexicon.holds(set, class)) {
-                self.by_class[class as usize * self.stride + number / 64] |= 1 << (number % 64);
-            }
-        }
-    }
-
-    #[cold]
-    fn all_rules(&self, cell: usize) -> u64 {
-        u64::MAX >> (64 - (self.rules - 64 * cell).min(64))
-    }
-
-    #[inline]
-    fn candidates(&self, class: u32, marks: u64, cell: usize) -> u64 {
-        let by_word =
-            self.by_class.get(class as usize * self.stride + cell).copied().unwrap_or_else(|| self.all_rules(cell));
-        bits(marks & self.marks).fold(by_word, |rules, mark| rules | self.by_mark[mark * self.stride + cell])
-    }
-}
-
-#[inline]
-fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lowest
-    })
-}
+use std::time::Instant;
 
 /// The best match at one position so far.
 struct Leader<'a> {
@@ -85,8 +19,6 @@ struct Leader<'a> {
 /// The memory that matching the blocks of one route needs.
 #[derive(Default)]
 pub struct Extractor {
-    prefilters: Vec<Option<Prefilter>>,
-    prefilter_cells: usize,
     captures: Vec<(u16, Value)>,
     row: Vec<Value>,
     read: Vec<bool>,
@@ -101,16 +33,18 @@ impl Extractor {
         facts: &mut Facts,
         work: &mut Work,
     ) -> Result<(), Fault> {
-        if self.prefilters.len() <= block.number {
-            self.prefilters.resize_with(block.number + 1, || None);
-        }
-        self.prefilters[block.number].get_or_insert_with(|| Prefilter::new(block, lexicon, &mut self.prefilter_cells));
+        let Some(first) = block.rules.first() else { return Ok(()) };
+        let prefilter = work.trail.prefilter(Scene { lexicon, automata, facts }, first.entry);
         for stretch in work.document.stretches(block.parts) {
             work.fuel.spend(stretch.len() as usize / 4)?;
             let mut from = stretch.start;
-            while let Some((start, leader)) =
-                self.next_match(block, Span::new(from, stretch.end), Scene { lexicon, automata, facts }, work)?
-            {
+            while let Some((start, leader)) = self.next_match(
+                block,
+                prefilter,
+                Span::new(from, stretch.end),
+                Scene { lexicon, automata, facts },
+                work,
+            )? {
                 if !leader.tied {
                     self.record(block, leader.rule, Span::new(start, leader.end), facts, work);
                 }
@@ -120,42 +54,42 @@ impl Extractor {
         Ok(())
     }
 
+    #[inline]
     fn next_match<'a>(
         &mut self,
         block: &'a Block,
-        stretch: Span,
+        prefilter: usize,
+        mut stretch: Span,
         scene: Scene,
         work: &mut Work,
     ) -> Result<Option<(u32, Leader<'a>)>, Fault> {
-        let prefilter = self.prefilters[block.number].as_mut().expect("the block has a prefilter");
-        for start in stretch.start..stretch.end {
-            let (class, marks) = (work.document.tokens[start as usize].class, scene.facts.marks[start as usize]);
-            if prefilter.class_known.get(class as usize) == Some(&false) {
-                prefilter.learn(class, block, scene.lexicon);
-            }
+        let entries = block.rules.iter().map(|rule| rule.entry);
+        while let Some((start, candidates)) = work.trail.next_start(scene, prefilter, entries.clone(), stretch) {
             let mut leader: Option<Leader> = None;
-            for cell in 0..prefilter.stride {
-                for bit in bits(prefilter.candidates(class, marks, cell)) {
-                    let rule = &block.rules[cell * 64 + bit];
-                    let bounds = Bounds { sentence: work.document.sentence_at(start), limit: stretch.end };
-                    let Some(end) = scene.search(rule.pattern.entry, start, bounds, Goal::Longest, work)? else {
-                        continue;
-                    };
-                    match &mut leader {
-                        Some(best) if (end, rule.priority) < (best.end, best.rule.priority) => {}
-                        Some(best) if (end, rule.priority) == (best.end, best.rule.priority) => {
-                            best.tied |= rule.meaning != best.rule.meaning || work.trail.captures != self.captures;
-                        }
-                        _ => {
-                            leader = Some(Leader { rule, end, tied: false });
-                            std::mem::swap(&mut self.captures, &mut work.trail.captures);
-                        }
+            for nth in candidates.range() {
+                let candidate = work.trail.prefilters.all[prefilter].candidate(nth, scene.facts.marks[start as usize]);
+                let Some(rule) = candidate.map(|number| &block.rules[number]) else { continue };
+                let started = work.profile.is_some().then(Instant::now);
+                let end = scene.find(rule.entry, start, stretch.end, Goal::Longest, work)?;
+                if let Some((profile, started)) = work.profile.as_mut().zip(started) {
+                    profile.note_pattern(rule.output, started, end.is_some());
+                }
+                let Some(end) = end else { continue };
+                match &mut leader {
+                    Some(best) if (end, rule.priority) < (best.end, best.rule.priority) => {}
+                    Some(best) if (end, rule.priority) == (best.end, best.rule.priority) => {
+                        best.tied |= rule.meaning != best.rule.meaning || work.trail.captures != self.captures;
+                    }
+                    _ => {
+                        leader = Some(Leader { rule, end, tied: false });
+                        std::mem::swap(&mut self.captures, &mut work.trail.captures);
                     }
                 }
             }
             if let Some(leader) = leader {
                 return Ok(Some((start, leader)));
             }
+            stretch.start = start + 1;
         }
         Ok(None)
     }

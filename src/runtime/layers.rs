@@ -7,6 +7,7 @@ use super::matcher::Scene;
 use super::tables::{Clock, Index, Layer, RelationId, Route, RuleId, Tables, Unit, relation_mark};
 use super::work::Work;
 use std::ops::Range;
+use std::time::Instant;
 
 /// The columns of a state's updates beside its keys: event, value, and whether it sets.
 pub const STATE_COLUMNS: usize = 3;
@@ -121,13 +122,15 @@ impl<'t> Derivation<'t> {
         if shape.needs.iter().any(|&relation| self.facts.relations[relation].is_empty()) {
             return Ok(());
         }
+        let started = work.profile.is_some().then(Instant::now);
         self.prepare(rule);
         work.derived.clear();
         backend.derive(rule, fresh, self.scene(), work)?;
         let Facts { relations, matches, count, .. } = &mut self.facts;
         let head = &mut relations[shape.head];
         let width = head.width();
-        for (nth, values) in work.derived.chunks_exact((width + usize::from(shape.confirms)).max(1)).enumerate() {
+        let rows = work.derived.chunks_exact((width + usize::from(shape.confirms)).max(1));
+        for (nth, values) in rows.clone().enumerate() {
             if shape.confirms {
                 matches[values[width] as usize].read = true;
             }
@@ -138,6 +141,9 @@ impl<'t> Derivation<'t> {
                     return Err(Fault::Facts);
                 }
             }
+        }
+        if let Some((profile, started)) = work.profile.as_mut().zip(started) {
+            profile.note_rule(rule, started, rows.len());
         }
         Ok(())
     }

@@ -3,8 +3,9 @@
 //!
 //! An item flows through it in this order: [`corpus`] reads it, [`text`] splits it into tokens, [`solver`] picks a
 //! route, [`layers`] fills the route's [`facts`] (with [`matcher`] and [`functions`]), [`verdict`] turns them into an
-//! answer, and [`stream`] prints it.
+//! answer, and [`stream`] hands it back to the [`command`] in input order.
 
+pub mod command;
 pub mod corpus;
 pub mod extract;
 pub mod facts;
@@ -14,6 +15,7 @@ pub mod limits;
 pub mod matcher;
 #[cfg(feature = "model")]
 pub mod model;
+pub mod profile;
 pub mod solver;
 pub mod stream;
 pub mod tables;

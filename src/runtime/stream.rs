@@ -264,31 +264,6 @@ pub fn exit_code(found: bool) -> ExitCode {
     ExitCode::from(u8::from(found))
 }
 
-/// The `solve` command.
-pub fn solve<B: Backend>(
-    tables: &Tables,
-    new_backend: impl Fn() -> B + Sync,
-    arguments: &CorpusArguments,
-) -> Result<ExitCode, StreamError> {
-    let new_worker = || {
-        let mut solver = Solver::new(tables, new_backend());
-        move |loaded, place: &Place| {
-            let solved = solver.solve_record(loaded, place);
-            (json_line(&ResultLine::new(&solved, tables)), solved.is_err())
-        }
-    };
-    let (mut failed, mut bytes) = (false, Vec::new());
-    map_in_order(arguments, new_worker, |lines| {
-        bytes.clear();
-        for (line, is_error) in lines {
-            bytes.extend(line);
-            failed |= is_error;
-        }
-        io::stdout().write_all(&bytes)
-    })?;
-    Ok(exit_code(failed))
-}
-
 /// Reports why a command could not run. A closed pipe is no failure: the reader has what it wanted.
 pub fn conclude(outcome: Result<ExitCode, impl AsRef<dyn std::error::Error>>) -> ExitCode {
     outcome.unwrap_or_else(|error| {

@@ -24,7 +24,7 @@ pub struct Tables {
 #[derive(Debug, Default)]
 pub struct Lexicon {
     pub words: Vec<String>,
-    /// Words that are in the same sets share a class. Class 0 is in none.
+    /// Words that are in the same sets share a class, unless they start a phrase. Class 0 is in none.
     pub classes: Vec<u32>,
     /// One bit for each class and set, `stride` cells a class.
     pub membership: Vec<u64>,
@@ -63,6 +63,8 @@ pub struct RuleShape {
     pub indexes: Vec<(RelationId, Index)>,
     /// Whether each derived row ends in the number of the match that it makes read.
     pub confirms: bool,
+    /// Its file and line.
+    pub place: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,8 +189,6 @@ pub enum Clock {
 /// Patterns that compete for the same text.
 #[derive(Debug)]
 pub struct Block {
-    /// Unique within the route.
-    pub number: usize,
     pub parts: Parts,
     /// Whether matches read their tokens, and take their polarity.
     pub reads: bool,
@@ -197,7 +197,7 @@ pub struct Block {
 
 #[derive(Debug)]
 pub struct MatchRule {
-    pub pattern: Pattern,
+    pub entry: State,
     /// Receives `(span, polarity, match number, captures…)`.
     pub output: RelationId,
     /// For each capture, whether it is a list.
@@ -208,16 +208,7 @@ pub struct MatchRule {
     pub wanted: Option<Polarity>,
     /// Whether a match is read only once a rule has derived a fact from it.
     pub awaits_fact: bool,
-}
-
-/// An entry into the automata, with the prefilter that says where it is worth trying.
-#[derive(Clone, Debug, Default)]
-pub struct Pattern {
-    pub entry: State,
-    /// A match starts with a word of one of these sets…
-    pub first_sets: Vec<SetId>,
-    /// …or at a token with one of these [shape](super::text::shape) or [relation](relation_mark) marks.
-    pub first_marks: u64,
+    pub place: String,
 }
 
 /// The mark on tokens at which a fact of the relation may start. Relations share bits, which only costs a lookup.
@@ -227,10 +218,12 @@ pub const fn relation_mark(relation: RelationId) -> u64 {
 
 #[derive(Debug, Default)]
 pub struct Automata {
+    /// Unique within the program.
+    pub number: usize,
     pub code: Vec<Instruction>,
     pub elements: Vec<FactElement>,
-    /// The patterns of `~` and `matches` conditions, by their number.
-    pub tests: Vec<Pattern>,
+    /// The entries of the patterns of `~` and `matches` conditions, by their number.
+    pub tests: Vec<State>,
 }
 
 /// A state of a nondeterministic automaton over tokens. Unless it says otherwise, it goes on to the next one.

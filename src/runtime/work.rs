@@ -2,6 +2,7 @@
 
 use super::limits::{Fault, Fuel};
 use super::matcher::Trail;
+use super::profile::Profile;
 use super::tables::{Lexicon, RelationId};
 use super::text::{Document, Vocabulary};
 use super::value::{Lists, Span, Value};
@@ -24,6 +25,7 @@ pub struct Work {
     /// What the model has replied about this item.
     pub given: Vec<(RelationId, Vec<Value>)>,
     pub trail: Trail,
+    pub profile: Option<Profile>,
     /// Scratch space that no call keeps.
     pub cells: Vec<Value>,
     pub letters: String,
@@ -40,6 +42,7 @@ impl Work {
             derived: Vec::new(),
             given: Vec::new(),
             trail: Trail::default(),
+            profile: None,
             cells: Vec::new(),
             letters: String::new(),
         }
@@ -51,6 +54,8 @@ impl Work {
         self.lists.clear();
         self.given.clear();
         self.fuel = Fuel::full();
-        self.document.read(item, lexicon, &mut self.vocabulary)
+        self.document.read(item, lexicon, &mut self.vocabulary)?;
+        self.trail.begin(&self.document.tokens, &mut self.vocabulary);
+        Ok(())
     }
 }

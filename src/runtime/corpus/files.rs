@@ -69,10 +69,10 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
 }
 
 /// Refuses an output that is, under whatever name, a file of the corpus or one of the `others`.
-pub fn protect_inputs(output: &Path, corpus: &[PathBuf], others: &[PathBuf]) -> Result<(), BadFile> {
+pub fn protect_inputs(output: &Path, corpus: Option<&[PathBuf]>, others: &[PathBuf]) -> Result<(), BadFile> {
     let written = output.is_file().then(|| same_file::Handle::from_path(output).ok()).flatten();
     let Some(written) = written else { return Ok(()) };
-    let read = inputs(corpus)?;
+    let read = corpus.map(inputs).transpose()?.unwrap_or_default();
     let companions = read.iter().filter_map(Input::path).filter_map(publishers::companion);
     for input in companions.chain(others.iter().cloned()).map(Input::File).chain(read.iter().cloned()) {
         // Opening a pipe would wait for its writer.

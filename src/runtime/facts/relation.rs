@@ -106,6 +106,13 @@ impl Relation {
         &self.cells[row as usize * self.width..][..self.width]
     }
 
+    /// For generated code, which knows the width.
+    #[inline(always)]
+    #[allow(dead_code, reason = "only generated code calls it")]
+    pub fn fixed_row<const WIDTH: usize>(&self, row: Row) -> &[Value; WIDTH] {
+        self.cells[row as usize * WIDTH..].first_chunk().expect("the row exists")
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = &[Value]> {
         (0..self.len).map(|row| self.row(row))
     }

@@ -11,11 +11,10 @@ pub mod progress;
 mod prompts;
 pub mod reply;
 
-use super::corpus::{BadRecord, Place, protect_inputs};
+use super::corpus::{Place, protect_inputs};
 use super::layers::Backend;
 use super::solver::Solver;
-use super::stream::{CorpusArguments, Pace, ResultLine, exit_code, json_line, map_at_pace};
-use super::tables::Tables;
+use super::stream::{CorpusArguments, Pace, ResultLine, json_line, map_at_pace};
 use anyhow::{Context, Result, bail};
 use budget::{Budget, Prices};
 use cache::Cache;
@@ -25,7 +24,6 @@ use progress::Progress;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -102,14 +100,14 @@ impl ModelArguments {
                 .join("tomc/replies.sqlite"),
         };
         for output in self.trace.iter().chain([&cache]) {
-            protect_inputs(output, corpus, rule_files)?;
+            protect_inputs(output, Some(corpus), rule_files)?;
         }
         if self.offline && !cache.exists() {
             bail!("there is no cache at {} to replay", cache.display());
         }
         let replies = Cache::open(&cache).with_context(|| format!("cannot use {} as the cache", cache.display()))?;
         let open_trace = |path: &PathBuf| {
-            protect_inputs(path, std::slice::from_ref(&cache), &[])?;
+            protect_inputs(path, None, std::slice::from_ref(&cache))?;
             std::fs::File::options()
                 .create(true)
                 .append(true)
@@ -127,33 +125,27 @@ impl ModelArguments {
     }
 }
 
-/// The `solve` command, with or without a model.
-pub fn solve<B: Backend>(
-    tables: &Tables,
-    new_backend: impl Fn() -> B + Sync,
-    (corpus, rule_files): (&CorpusArguments, &[PathBuf]),
-    arguments: &ModelArguments,
-) -> Result<ExitCode> {
-    let Some(model) = &arguments.connect(&corpus.paths, rule_files)? else {
-        return Ok(super::stream::solve(tables, new_backend, corpus)?);
-    };
+/// Prints a result for each item. Returns whether any was an error.
+pub fn solve<'t, B: Backend>(
+    model: &Model,
+    new_solver: impl Fn() -> Solver<'t, B> + Sync,
+    corpus: &CorpusArguments,
+    pace: Pace,
+) -> Result<bool> {
     let new_worker = || {
-        let mut solver = Solver::new(tables, new_backend());
+        let mut solver = new_solver();
         move |loaded, place: &Place| {
             let solved = solver.solve_record(loaded, place);
             let consulted = model.settle(&mut solver, &solved, Techniques::default())?;
-            let mut line = ResultLine::new(&solved, tables);
+            let mut line = ResultLine::new(&solved, solver.tables);
             consulted.iter().for_each(|consulted| consulted.amend(&mut line));
-            Ok((
-                json_line(&line),
-                matches!(solved, Err(BadRecord { .. })) || consulted.as_ref().is_some_and(|it| it.failed()),
-            ))
+            Ok((json_line(&line), solved.is_err() || consulted.as_ref().is_some_and(|it| it.failed())))
         }
     };
     // Results on the terminal are their own progress.
     let progress = Progress::new(corpus, !io::stdout().is_terminal());
     let (mut failed, mut fatal) = (false, None);
-    let outcome = map_at_pace(corpus, arguments.pace(corpus), new_worker, |lines| {
+    let outcome = map_at_pace(corpus, pace, new_worker, |lines| {
         for line in lines {
             let (bytes, is_error) = line.map_err(|stop: client::Fatal| io::Error::other(fatal.insert(stop).clone()))?;
             failed |= is_error;
@@ -164,5 +156,5 @@ pub fn solve<B: Backend>(
     });
     fatal.map_or(Ok(()), Err)?;
     outcome?;
-    Ok(exit_code(failed))
+    Ok(failed)
 }

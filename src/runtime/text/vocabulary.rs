@@ -48,8 +48,7 @@ struct Entry {
     key: WordId,
     stem: WordId,
     synonym: WordId,
-    regexes_tried: u32,
-    regexes_matched: u32,
+    regexes: Option<u32>,
 }
 
 pub struct Vocabulary {
@@ -127,8 +126,7 @@ impl Vocabulary {
             key: NOT_YET,
             stem: NOT_YET,
             synonym: id,
-            regexes_tried: 0,
-            regexes_matched: 0,
+            regexes: None,
         });
         letters.push_str(text);
         let rehash =
@@ -192,17 +190,17 @@ impl Vocabulary {
         self.entries[key as usize].stem
     }
 
+    /// A bit for each of the first 32 regexes that matches the word.
     #[inline]
-    pub fn matches_regex(&mut self, word: WordId, regex: u32) -> bool {
-        // Regexes past the width of the masks get no bit, and are run each time.
-        let bit = 1u32.checked_shl(regex).unwrap_or(0);
-        if self.entries[word as usize].regexes_tried & bit != 0 {
-            return self.entries[word as usize].regexes_matched & bit != 0;
-        }
-        let matched = self.regexes[regex as usize].is_match(self.text(word));
-        let entry = &mut self.entries[word as usize];
-        entry.regexes_tried |= bit;
-        entry.regexes_matched |= if matched { bit } else { 0 };
-        matched
+    pub fn matching_regexes(&mut self, word: WordId) -> u32 {
+        self.entries[word as usize].regexes.unwrap_or_else(|| {
+            let regexes = 0..u32::BITS.min(self.regexes.len() as u32);
+            let bits = regexes.filter(|&regex| self.matches_regex(word, regex)).map(|regex| 1 << regex).sum();
+            *self.entries[word as usize].regexes.insert(bits)
+        })
+    }
+
+    pub fn matches_regex(&self, word: WordId, regex: u32) -> bool {
+        self.regexes[regex as usize].is_match(self.text(word))
     }
 }
