@@ -8,6 +8,7 @@ pub use crate::runtime::value::Type;
 use crate::runtime::value::Value;
 pub use crate::syntax::ast::Comparison;
 use crate::syntax::{Located, Location, Sources};
+use rustc_hash::FxHashSet;
 
 pub type VariableId = usize;
 
@@ -33,6 +34,10 @@ pub struct Mutations {
     pub fillers: Vec<String>,
     /// Phrases that can stand for each other.
     pub same: Vec<Vec<String>>,
+    /// Words of one form that no named word set tells apart.
+    pub alike: Vec<Vec<String>>,
+    /// Words that are never renamed, swapped or cancelled, in all their forms.
+    pub fixed: Vec<String>,
     /// Pairs of which one turns the answer of the other around.
     pub opposites: Vec<(String, String)>,
     /// Words that deny or suspend the verb that they are put before.
@@ -178,6 +183,15 @@ pub enum Expectation {
     Abstention(String),
     /// The relation has a row.
     Fact(RelationId),
+}
+
+impl Program {
+    /// The relations that hold the matches of `ignore` rules in `extract` blocks.
+    pub fn ignoring(&self) -> FxHashSet<RelationId> {
+        let deriving = self.tables.rules.iter().filter(|rule| self.tables.widths[rule.head] > 0);
+        let used: FxHashSet<_> = deriving.flat_map(|rule| &rule.needs).collect();
+        self.tables.routes.iter().flat_map(Route::extractions).filter(|output| !used.contains(output)).collect()
+    }
 }
 
 impl Comparison {

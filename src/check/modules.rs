@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+pub static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
 pub const EXTENSION: &str = "tom";
 const MOST_MODULES: usize = 1000;
 
@@ -97,30 +97,30 @@ pub fn read_text(path: &Path) -> Result<String, Unreadable> {
 
 /// Loads a file or a folder, or without a path, the bundled packs. `unsaved` stands in for files by their real paths.
 pub fn load(path: Option<&Path>, unsaved: &FxHashMap<PathBuf, String>) -> Result<Modules, Unreadable> {
-    let mut loader = Loader { modules: Modules::default(), root: None, unsaved, origins: Vec::new() };
-    match path {
-        None => {
-            let packs = BUNDLED.files().filter(|file| file.path().extension().is_some_and(|end| end == EXTENSION));
-            packs
-                .map(|file| Origin::Bundled(file.path().to_owned()))
-                .try_for_each(|pack| loader.add(pack).map(drop))?;
-        }
-        Some(path) => {
-            let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, error));
-            let folder = |path: &Path| if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_owned();
-            loader.modules.root = folder(&real(path)?);
-            loader.root = Some((folder(path), folder(&real(path)?)));
-            files_at(path)?.iter().try_for_each(|file| loader.add(Origin::Disk(real(file)?)).map(drop))?;
-        }
-    }
-    loader.modules.all.iter_mut().for_each(|module| module.named = true);
-    let mut next = 0;
-    while next < loader.origins.len() {
-        loader.follow_imports(next);
-        next += 1;
-    }
-    loader.modules.sort_by_imports();
-    Ok(loader.modules)
+    let Some(path) = path else { return load_bundled(BUNDLED.files().map(|file| file.path())) };
+    let folder = |path: &Path| if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_owned();
+    let files = files_at(path)?.iter().map(|file| real(file)).collect::<Result<_, _>>()?;
+    load_in((folder(path), folder(&real(path)?)), files, unsaved)
+}
+
+/// Loads files by their real paths, from a pack whose folder is given as it is shown and as it really lies.
+pub fn load_in(
+    root: (PathBuf, PathBuf),
+    files: Vec<PathBuf>,
+    unsaved: &FxHashMap<PathBuf, String>,
+) -> Result<Modules, Unreadable> {
+    let modules = Modules { root: root.1.clone(), ..Modules::default() };
+    Loader { modules, root: Some(root), unsaved, origins: Vec::new() }.load(files.into_iter().map(Origin::Disk))
+}
+
+pub fn load_bundled<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Result<Modules, Unreadable> {
+    let loader =
+        Loader { modules: Modules::default(), root: None, unsaved: &FxHashMap::default(), origins: Vec::new() };
+    loader.load(paths.into_iter().map(|path| Origin::Bundled(path.to_owned())))
+}
+
+fn real(path: &Path) -> Result<PathBuf, Unreadable> {
+    path.canonicalize().map_err(|error| unreadable(path, error))
 }
 
 /// The text of a module, for messages and the editor.
@@ -129,6 +129,18 @@ pub fn bundled_text(path: &Path) -> Option<&'static str> {
 }
 
 impl Loader<'_> {
+    fn load(mut self, mut named: impl Iterator<Item = Origin>) -> Result<Modules, Unreadable> {
+        named.try_for_each(|origin| self.add(origin).map(drop))?;
+        self.modules.all.iter_mut().for_each(|module| module.named = true);
+        let mut next = 0;
+        while next < self.origins.len() {
+            self.follow_imports(next);
+            next += 1;
+        }
+        self.modules.sort_by_imports();
+        Ok(self.modules)
+    }
+
     fn add(&mut self, origin: Origin) -> Result<ModuleId, Unreadable> {
         if let Some(known) = self.origins.iter().position(|known| *known == origin) {
             return Ok(known);

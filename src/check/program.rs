@@ -44,7 +44,9 @@ pub struct Checked {
     pub rules: Vec<Rule>,
     pub clocks: FxHashMap<RelationId, Clock>,
     pub asks: Vec<Ask>,
+    /// Lowering adds the words that need inflecting.
     pub mutations: Mutations,
+    pub fixed_words: Vec<Words>,
     pub blocks: Vec<Block>,
     /// The patterns of `~` and `matches` conditions.
     pub pattern_tests: Vec<Located<Pattern>>,

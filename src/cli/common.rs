@@ -28,7 +28,11 @@ impl Rules {
 
     /// A program that can take items.
     pub fn solver(&self) -> Result<Program> {
-        let program = self.compile(Scrutiny::Errors)?;
+        self.solver_under(Scrutiny::Errors)
+    }
+
+    pub fn solver_under(&self, scrutiny: Scrutiny) -> Result<Program> {
+        let program = self.compile(scrutiny)?;
         if program.tables.routes.is_empty() {
             bail!("the rules have no route, so no item would reach them; add one, as in `route mine;`");
         }

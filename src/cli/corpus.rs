@@ -3,6 +3,7 @@
 use super::common::{read_items, write_file};
 use crate::runtime::corpus::{Place, protect_inputs, warn};
 use crate::runtime::stream::{CorpusArguments, Loaded, exit_code, json_line, map_in_order};
+use crate::tools::generate::{Generator, Shape};
 use crate::tools::report::counted;
 use crate::tools::split;
 use anyhow::{Context, Result, bail};
@@ -16,6 +17,8 @@ pub enum Corpus {
     Convert(Convert),
     /// Split a corpus into parts, keeping the items of each story together
     Split(Split),
+    /// Write stories of rooms and containers, labelled by a simulation that does not use the rules
+    Generate(Generate),
 }
 
 impl Corpus {
@@ -23,6 +26,7 @@ impl Corpus {
         match self {
             Self::Convert(command) => command.run(),
             Self::Split(command) => command.run(),
+            Self::Generate(command) => command.run(),
         }
     }
 }
@@ -98,6 +102,29 @@ impl Split {
             write_file(file, &lines.concat())?;
             writeln!(io::stdout(), "{}: {}", file.display(), counted(lines.len(), "item"))?;
         }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Generate {
+    /// How many items to write
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    count: usize,
+    #[command(flatten)]
+    shape: Shape,
+    /// The same seed gives the same items
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Generate {
+    fn run(self) -> Result<ExitCode> {
+        let mut output = io::BufWriter::new(io::stdout().lock());
+        for item in Generator::new(self.shape, self.seed).take(self.count) {
+            output.write_all(&json_line(&item))?;
+        }
+        output.flush()?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,6 +4,7 @@ mod common;
 mod compile;
 mod corpus;
 mod measure;
+mod probe;
 mod solve;
 mod write;
 
@@ -38,9 +39,13 @@ enum Command {
     Compare(measure::Compare),
     /// Find the margin that gives a wanted precision
     Calibrate(measure::Calibrate),
+    /// Change stories in ways that must not matter, and report the answers that move
+    Fuzz(probe::Fuzz),
+    /// Look for labels that contradict each other or the rules
+    Audit(probe::Audit),
     /// Build a native solver
     Compile(compile::Compile),
-    /// Convert and split corpora
+    /// Convert, split and generate corpora
     #[command(subcommand)]
     Corpus(corpus::Corpus),
 }
@@ -55,6 +60,8 @@ pub fn main() -> ExitCode {
         Command::Eval(command) => command.run(),
         Command::Compare(command) => command.run(),
         Command::Calibrate(command) => command.run(),
+        Command::Fuzz(command) => command.run(),
+        Command::Audit(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Corpus(command) => command.run(),
     })

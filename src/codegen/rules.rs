@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 const PRELUDE: &str = "
     #![doc = \" A function for each rule, with its conditions in the order in which they run.\"]
-    #![allow(unused, clippy::all)]
+    #![allow(unused, non_camel_case_types, non_snake_case, clippy::all)]
     use crate::values::{List, Number, Span, Text, relation};
     use std::ops::Range;
     use tomc_runtime::runtime::facts::{Relation, Row, Rows, history::Moment};

@@ -125,7 +125,7 @@ impl LexiconBuilder {
 }
 
 /// The lists of rewrites that an inflection is made of.
-fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflection> {
+pub fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflection> {
     let (mut reached, mut next) = (Interned::from_iter([inflection]), 0);
     while let Some(&id) = reached.get_index(next) {
         if let Inflection::Union(parts) = &checked.inflections[id] {
@@ -137,7 +137,7 @@ fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflection> 
 }
 
 /// The first rewrite that fits gives the forms. A word that none fits stays as it is. `None` is past the budget.
-fn inflect(inflection: &Inflection, phrase: &Phrase, budget: &mut Budget) -> Option<Vec<Phrase>> {
+pub fn inflect(inflection: &Inflection, phrase: &Phrase, budget: &mut Budget) -> Option<Vec<Phrase>> {
     let (Inflection::Rewrites { at_end, rewrites }, false) = (inflection, phrase.is_empty()) else {
         return budget.affords(1).then(Vec::new);
     };

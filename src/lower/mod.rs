@@ -4,13 +4,14 @@
 mod automata;
 mod dependencies;
 mod lexicon;
+mod mutations;
 mod plan;
 mod routes;
 mod rules;
 mod schedule;
 
 use crate::check::budget::Budget;
-use crate::check::modules::{Modules, Unreadable, load};
+use crate::check::modules::{Modules, Unreadable, load, load_bundled};
 use crate::check::{check, program::Checked};
 use crate::ir::{Program, RelationKind, Test};
 use crate::runtime::tables::{Layer, Tables};
@@ -25,7 +26,7 @@ use std::path::Path;
 pub enum Scrutiny {
     /// What solving needs.
     Errors,
-    /// Warnings and tests too.
+    /// Warnings, tests and the words for fuzzing too.
     Everything,
 }
 
@@ -56,6 +57,12 @@ impl Compilation {
 /// Compiles a file or a folder, or without a path, the bundled packs.
 pub fn compile(path: Option<&Path>, scrutiny: Scrutiny) -> Result<Compilation, Unreadable> {
     Ok(compile_modules(load(path, &Default::default())?, scrutiny))
+}
+
+/// Compiles one bundled module, such as `english/fuzzing.tom`.
+pub fn compile_bundled(path: &str) -> Program {
+    let modules = load_bundled([Path::new(path)]).expect("the module is bundled");
+    compile_modules(modules, Scrutiny::Everything).into_program().expect("the bundled modules are sound")
 }
 
 pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
@@ -126,6 +133,6 @@ fn lower(modules: &Modules, checked: &Checked, scrutiny: Scrutiny, faults: &mut 
         rules: rules.bodies,
         tests,
         probes,
-        mutations: checked.mutations.clone(),
+        mutations: if scrutiny == Scrutiny::Everything { mutations::gather(checked) } else { Default::default() },
     }
 }

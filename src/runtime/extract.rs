@@ -104,7 +104,7 @@ impl Extractor {
             let first_gap = facts.gaps.len() as u32;
             facts.gaps.extend(captured(GAP).map(Span::unpack));
             let gaps = Span::new(first_gap, facts.gaps.len() as u32);
-            facts.matches.push(Match { span, gaps, read: suppressed || !rule.awaits_fact });
+            facts.matches.push(Match { span, head, gaps, read: suppressed || !rule.awaits_fact });
         }
         if suppressed {
             return;

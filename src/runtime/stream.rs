@@ -76,7 +76,7 @@ impl Feed<'_> {
 /// How work is shared out.
 #[derive(Clone, Copy)]
 pub struct Pace {
-    threads: usize,
+    pub threads: usize,
     batch_records: usize,
     /// How many batches may be finished before an earlier one.
     lead: usize,

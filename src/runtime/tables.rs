@@ -227,7 +227,7 @@ pub struct Automata {
 }
 
 /// A state of a nondeterministic automaton over tokens. Unless it says otherwise, it goes on to the next one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Instruction {
     Word(SetId),
     /// A word of `set`, or one of its phrases, which start with a word of `heads`.
@@ -324,6 +324,12 @@ pub enum ValueKind {
 }
 
 impl Route {
+    /// The relations that receive the matches of its `extract` blocks.
+    pub fn extractions(&self) -> impl Iterator<Item = RelationId> {
+        let blocks = self.layers.iter().filter_map(Layer::block).filter(|block| block.reads);
+        blocks.flat_map(|block| &block.rules).map(|rule| rule.output)
+    }
+
     /// The rules that its layers run.
     pub fn rules(&self) -> impl Iterator<Item = RuleId> {
         self.layers.iter().flat_map(|layer| match layer {

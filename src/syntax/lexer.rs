@@ -64,6 +64,12 @@ pub fn lex(file: FileId, text: &str) -> Vec<Lexeme<'_>> {
     lexemes
 }
 
+/// A string that stands for the text. It cannot hold a carriage return, which reads as a line break anyway.
+pub fn quote(text: &str) -> String {
+    let escaped = text.replace('\\', r"\\").replace('"', r#"\""#).replace("\r\n", "\n").replace(['\r', '\n'], r"\n");
+    format!("\"{}\"", escaped.replace('\t', r"\t"))
+}
+
 /// The text that a string stands for. A long string has no escapes, and loses the indentation of its lines.
 pub fn unquote(string: &str) -> String {
     if let Some(long) = string.strip_prefix(r#"""""#).and_then(|rest| rest.strip_suffix(r#"""""#)) {

@@ -190,6 +190,9 @@ impl Fields {
     }
 }
 
+/// By this a bad label is told from other faults.
+pub const NO_OPTION: &str = "is no option";
+
 /// A label is an option's text, its letter, or both. The text goes first, since an option may itself be a letter.
 fn resolve_label(label: String, options: &[String]) -> Result<String, String> {
     if options.contains(&label) {
@@ -208,5 +211,5 @@ fn resolve_label(label: String, options: &[String]) -> Result<String, String> {
         alike.next().filter(|_| alike.next().is_none())
     };
     let option = options.iter().find(|option| option.trim() == label).or_else(in_any_case).or_else(by_letter);
-    option.cloned().ok_or_else(|| format!("the label \"{label}\" is no option; give an option's text or its letter"))
+    option.cloned().ok_or_else(|| format!("the label \"{label}\" {NO_OPTION}; give an option's text or its letter"))
 }

@@ -8,7 +8,7 @@ pub mod prompt;
 mod publishers;
 mod table;
 
-pub use fields::FieldNames;
+pub use fields::{FieldNames, NO_OPTION};
 pub use files::{Input, inputs, protect_inputs};
 
 use super::limits::{self, Fault};

@@ -17,6 +17,8 @@ use history::History;
 #[derive(Clone, Copy, Debug)]
 pub struct Match {
     pub span: Span,
+    /// The part whose polarity it takes.
+    pub head: Span,
     /// Its gaps, as a range of [`Facts::gaps`].
     pub gaps: Span,
     pub read: bool,

@@ -15,21 +15,31 @@ pub const ALWAYS: u64 = shape::ANY as u64;
 /// Bounds the work for one state. What lies beyond is left to the search.
 const MOST_STATES: usize = 400;
 const DEEPEST: usize = 8;
-const MOST_REMEMBERED: usize = 1 << 18;
+/// Of four bytes each.
+const MOST_CELLS: usize = 1 << 22;
+const UNKNOWN: u32 = u32::MAX;
 
 /// What stands at a position: a kind of token and whether a match may take it, or the end of the sentence.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Sight(u32);
+#[derive(Clone, Copy)]
+pub struct Sight {
+    /// The kind plus one, or zero at the end.
+    column: u32,
+    may_take: bool,
+}
 
 impl Sight {
-    pub const END: Self = Self(u32::MAX);
+    pub const END: Self = Self { column: 0, may_take: false };
 
     pub fn new(kind: KindId, may_take: bool) -> Self {
-        Self(kind << 1 | u32::from(may_take))
+        Self { column: kind + 1, may_take }
+    }
+
+    fn row(self, state: State) -> usize {
+        2 * state as usize + usize::from(self.may_take)
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Action {
     /// The token fits, and the state is the one after it.
     Take,
@@ -43,7 +53,7 @@ pub enum Action {
     Look(u64),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Move {
     /// It leads nowhere unless the token has one of these.
     pub marks: u64,
@@ -62,8 +72,14 @@ struct Outlook {
 
 #[derive(Default)]
 pub struct Moves {
-    /// For each route's automata, by state and sight, a range of `all`.
-    known: Vec<FxHashMap<u64, Span>>,
+    /// For each route's automata, by row and column of a sight, a number in `lists`. Common kinds of token are met
+    /// first, so what is used most lies close together.
+    known: Vec<Vec<Vec<u32>>>,
+    cells: usize,
+    /// Ranges of `all`. Most kinds of token give the same few lists, and sharing them keeps them in the cache.
+    lists: Vec<Span>,
+    list_numbers: FxHashMap<Vec<Move>, u32>,
+    paths: FxHashMap<Vec<Instruction>, Span>,
     pub all: Vec<Move>,
     pub captures: Vec<Instruction>,
     /// The states still to visit, each with the length of `path` at it.
@@ -79,7 +95,7 @@ impl Moves {
     /// Keeps memory flat. Call it only between searches.
     #[inline]
     pub fn trim(&mut self) {
-        if self.explorations > 16 * MOST_REMEMBERED as u64 || self.all.len() + self.captures.len() > MOST_REMEMBERED {
+        if self.cells > MOST_CELLS {
             *self = Self::default();
         }
     }
@@ -87,20 +103,41 @@ impl Moves {
     /// In order of preference.
     #[inline]
     pub fn at(&mut self, scene: Scene, state: State, sight: Sight, kinds: &[Kind]) -> Span {
-        let key = u64::from(state) << 32 | u64::from(sight.0);
-        let known = self.known.get(scene.automata.number).and_then(|known| known.get(&key));
-        known.copied().unwrap_or_else(|| self.learn(scene, key, state, sight, kinds))
+        let known = || self.known.get(scene.automata.number)?.get(sight.row(state))?.get(sight.column as usize);
+        match known().and_then(|&list| self.lists.get(list as usize)) {
+            Some(&moves) => moves,
+            None => self.learn(scene, state, sight, kinds),
+        }
     }
 
     #[cold]
-    fn learn(&mut self, scene: Scene, key: u64, state: State, sight: Sight, kinds: &[Kind]) -> Span {
-        let first = self.all.len() as u32;
+    fn learn(&mut self, scene: Scene, state: State, sight: Sight, kinds: &[Kind]) -> Span {
+        let (first, column) = (self.all.len(), sight.column as usize);
         self.prepare(scene);
-        self.explore(scene, state, kinds.get(sight.0 as usize >> 1), sight.0 & 1 != 0, 0);
-        let moves = Span::new(first, self.all.len() as u32);
-        self.known.resize_with(self.known.len().max(scene.automata.number + 1), Default::default);
-        self.known[scene.automata.number].insert(key, moves);
-        moves
+        self.explore(scene, state, column.checked_sub(1).map(|kind| &kinds[kind]), sight.may_take, 0);
+        let list = *self.list_numbers.entry(self.all.split_off(first)).or_insert_with_key(|moves| {
+            self.all.extend(moves);
+            self.cells += 20 * (1 + moves.len());
+            self.lists.push(Span::new(first as u32, self.all.len() as u32));
+            self.lists.len() as u32 - 1
+        });
+        self.known.resize_with(self.known.len().max(scene.automata.number + 1), Vec::new);
+        let rows = &mut self.known[scene.automata.number];
+        rows.resize_with(2 * scene.automata.code.len(), Vec::new);
+        let row = &mut rows[sight.row(state)];
+        self.cells += (column + 1).saturating_sub(row.len());
+        row.resize(row.len().max(column + 1), UNKNOWN);
+        row[column] = list;
+        self.lists[list as usize]
+    }
+
+    /// The capturing instructions that have been passed, as a range of `captures`.
+    fn passed(&mut self) -> Span {
+        *self.paths.entry(self.path.clone()).or_insert_with_key(|path| {
+            self.captures.extend(path);
+            self.cells += 8 * path.len();
+            Span::new((self.captures.len() - path.len()) as u32, self.captures.len() as u32)
+        })
     }
 
     /// The marks at which a match can start on a kind of token.
@@ -139,14 +176,8 @@ impl Moves {
                             || matches!((action, code[state as usize]), (Action::Take, Instruction::Jump(to)) if accepts(to))
                     };
                 if depth == 0 && marks != 0 {
-                    let first = moves.captures.len() as u32;
-                    moves.captures.extend(&moves.path);
-                    moves.all.push(Move {
-                        marks,
-                        state,
-                        action,
-                        captures: Span::new(first, moves.captures.len() as u32),
-                    });
+                    let captures = moves.passed();
+                    moves.all.push(Move { marks, state, action, captures });
                 }
             };
             if self.states_left == 0 || depth > DEEPEST {

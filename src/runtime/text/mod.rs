@@ -107,9 +107,14 @@ impl Document {
 
     /// The text of a span as the item spells it.
     pub fn text(&self, span: Span) -> &str {
+        &self.source[self.bytes(span)]
+    }
+
+    /// Where a span lies in `source`, which starts with the story.
+    pub fn bytes(&self, span: Span) -> std::ops::Range<usize> {
         match &self.tokens[span.range()] {
-            [] => "",
-            tokens => &self.source[tokens[0].from as usize..tokens[tokens.len() - 1].to as usize],
+            [] => 0..0,
+            tokens => tokens[0].from as usize..tokens[tokens.len() - 1].to as usize,
         }
     }
 

@@ -1,11 +1,13 @@
 //! Says why an item got its answer, or none. Solving keeps no proofs: they are rebuilt by running the route again.
 
+mod grounds;
 mod proof;
 mod render;
 mod segments;
 mod timeline;
 mod why_not;
 
+pub use grounds::{Ground, Grounds};
 pub use proof::Node;
 pub use segments::Segment;
 pub use timeline::Event;
@@ -21,6 +23,7 @@ use crate::runtime::tables::{DecisionKind, Layer, RelationId, Route};
 use crate::runtime::verdict::Verdict;
 use proof::Recorder;
 use render::{MOST_SHOWN, View};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use std::fmt;
 
@@ -45,11 +48,12 @@ pub struct Explanation {
 pub struct Explainer<'p> {
     program: &'p Program,
     solver: Solver<'p, Interpreter<'p>>,
+    ignoring: FxHashSet<RelationId>,
 }
 
 impl<'p> Explainer<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self { program, solver: program.solver() }
+        Self { program, solver: program.solver(), ignoring: program.ignoring() }
     }
 
     /// Runs a route on the item that the solver holds, and records how each fact came about.

@@ -22,30 +22,15 @@ impl Explainer<'_> {
         let document = &self.solver.work.document;
         let mut readings = vec![Reading::Plain; length];
         let mut paint = |span: Span, reading| {
-            if !span.is_empty() && document.story.contains(span) {
-                readings[document.tokens[span.start as usize].from as usize
-                    ..document.tokens[span.end as usize - 1].to as usize]
-                    .fill(reading);
+            if document.story.contains(span) {
+                readings[document.bytes(span)].fill(reading);
             }
         };
         for derivation in
             self.solver.derivations.iter().filter(|derivation| Some(derivation.route.name.as_str()) == route)
         {
             let relations = &derivation.facts.relations;
-            let reading = derivation.route.layers.iter().filter_map(|layer| layer.block().filter(|block| block.reads));
-            // `ignore` has no rule, or one for a relation without columns.
-            let gives_facts = |output| {
-                self.program
-                    .tables
-                    .rules
-                    .iter()
-                    .any(|rule| rule.needs.first() == Some(&output) && self.program.tables.widths[rule.head] > 0)
-            };
-            for output in reading
-                .flat_map(|block| &block.rules)
-                .map(|rule| rule.output)
-                .filter(|&output| !relations[output].is_empty() && gives_facts(output))
-            {
+            for output in derivation.route.extractions().filter(|output| !self.ignoring.contains(output)) {
                 relations[output].rows().for_each(|row| paint(Span::unpack(row[0]), Reading::Matched));
             }
             relations[builtin::UNREAD].rows().for_each(|row| paint(Span::unpack(row[0]), Reading::Unread));

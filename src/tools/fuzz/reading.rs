@@ -1,0 +1,127 @@
+//! Finds what can be changed in an item that the rules have answered.
+
+use super::Words;
+use crate::ir::{Program, RelationKind, Type};
+use crate::runtime::facts::Facts;
+use crate::runtime::tables::{Lexicon, Route, WordId};
+use crate::runtime::text::{Token, shape};
+use crate::runtime::work::Work;
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Reading {
+    /// The story's sentences with the blanks after them. A quotation is not cut.
+    pub pieces: Vec<String>,
+    pub names: IndexSet<String>,
+    /// Nouns that the rules do not know.
+    pub things: IndexSet<String>,
+    /// Words of the rules' sets that no fact holds as a value.
+    pub swappable: IndexSet<String>,
+    /// The bytes of the story's words that may be verbs.
+    pub verbs: Vec<Range<usize>>,
+    /// The words by which the question and the options point into the story: the names, if there are any.
+    pub topics: IndexSet<String>,
+}
+
+impl Reading {
+    /// `work` and `facts` are as the route left them.
+    pub fn new(
+        story: &str,
+        program: &Program,
+        (route, facts): (&Route, &Facts),
+        work: &mut Work,
+        words: &Words,
+    ) -> Self {
+        let values = values(program, route, facts, work);
+        let stem = |token: &Token| {
+            let key = work.vocabulary.key(token.word);
+            work.vocabulary.stem(key)
+        };
+        let stems: Vec<_> = work.document.tokens.iter().map(stem).collect();
+        let (Work { document, vocabulary, .. }, lexicon) = (&*work, &program.tables.lexicon);
+        let tokens = &document.tokens;
+        let in_lower_case: FxHashSet<_> =
+            tokens.iter().filter(|token| !token.is(shape::CAPITAL)).map(|token| token.word).collect();
+        let in_story: FxHashSet<_> = tokens[document.story.range()].iter().map(|token| token.word).collect();
+        let (mut reading, mut seen) = (Self { pieces: pieces(story, work), ..Self::default() }, FxHashSet::default());
+        let lower_case = document.source.to_lowercase();
+        for (at, token) in tokens.iter().enumerate() {
+            let (bytes, word) = (token.from as usize..token.to as usize, vocabulary.text(token.word));
+            let spelled = &document.source[bytes.clone()];
+            if !spelled.chars().all(char::is_alphabetic) || words.fixed.contains(word) {
+                continue;
+            }
+            let previous = at.checked_sub(1).filter(|_| !token.is(shape::SENTENCE_START)).map(|before| tokens[before]);
+            let after_article = previous.is_some_and(|previous| lexicon.holds(Lexicon::ARTICLES, previous.class));
+            let is_known = (token.word as usize) < lexicon.words.len();
+            let is_asked = at >= document.story.end as usize && in_story.contains(&token.word);
+            if token.is(shape::CAPITAL) {
+                // A capital in the middle of a sentence makes a name, and so does one on a word that is asked about.
+                let inside = previous.is_some_and(|previous| previous.is(shape::WORD) && !previous.is(shape::NUMBER));
+                let is_emphasis = spelled.chars().filter(|c| c.is_uppercase()).count() > 1;
+                if (inside || is_asked)
+                    && !is_emphasis
+                    && !in_lower_case.contains(&token.word)
+                    && in_story.contains(&token.word)
+                {
+                    reading.names.insert(spelled.to_owned());
+                }
+            } else if is_known {
+                if token.class != 0 && !after_article && !is_asked && bytes.end <= story.len() {
+                    reading.verbs.push(bytes);
+                }
+                let stem = vocabulary.text(stems[at]);
+                if words.alike.contains_key(word)
+                    && !values.iter().any(|value| value.contains(stem) || value.contains(word))
+                {
+                    reading.swappable.insert(word.to_owned());
+                }
+            } else if after_article && seen.insert(token.word) {
+                // Renaming "box" alone would part it from "boxes" and "toolbox".
+                let shares_stem =
+                    tokens.iter().zip(&stems).any(|(other, &stem)| stem == stems[at] && other.word != token.word);
+                let alone = super::case::occurrences(&lower_case, word).count() == lower_case.matches(word).count();
+                reading.things.extend((alone && !shares_stem).then(|| word.to_owned()));
+            }
+            reading.topics.extend(is_asked.then(|| spelled.to_owned()));
+        }
+        if reading.topics.iter().any(|topic| reading.names.contains(topic)) {
+            reading.topics.retain(|topic| reading.names.contains(topic));
+        }
+        reading
+    }
+}
+
+fn pieces(story: &str, work: &Work) -> Vec<String> {
+    let document = &work.document;
+    let in_quote = |at: u32| document.quotes.iter().any(|quote| quote.start < at && at < quote.end);
+    // A line's number may have a full stop of its own.
+    let has_word = |sentence: &crate::runtime::value::Span| {
+        document.tokens[sentence.range()].iter().any(|token| token.is(shape::WORD) && !token.is(shape::NUMBER))
+    };
+    let starts = document.sentences.windows(2).filter(|pair| has_word(&pair[0]) && document.story.contains(pair[1]));
+    let cuts = starts.filter(|pair| !in_quote(pair[1].start)).map(|pair| document.bytes(pair[1]).start);
+    let cuts: Vec<_> = [0].into_iter().chain(cuts).chain([story.len()]).collect();
+    cuts.windows(2).map(|cut| story[cut[0]..cut[1]].to_owned()).collect()
+}
+
+/// The texts in the route's facts.
+fn values(program: &Program, route: &Route, facts: &Facts, work: &Work) -> Vec<String> {
+    let mut texts = FxHashSet::default();
+    // The columns of states and beliefs do not always hold what their types say, and their values come from relations.
+    for &id in route.relations.iter().filter(|&&id| program.relations[id].kind == RelationKind::Derived) {
+        for row in facts.relations[id].rows() {
+            let mut pending: Vec<_> = row.iter().copied().zip(&program.relations[id].columns).collect();
+            while let Some((value, kind)) = pending.pop() {
+                match kind {
+                    Type::Text => _ = texts.insert(value as WordId),
+                    Type::List(item) => pending.extend(work.lists.get(value).iter().map(|&value| (value, &**item))),
+                    _ => {}
+                }
+            }
+        }
+    }
+    texts.into_iter().map(|text| work.vocabulary.text(text).to_owned()).collect()
+}
