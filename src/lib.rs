@@ -1,12 +1,41 @@
-//! tomc compiles rule files into deterministic solvers for Theory-of-Mind questions.
+//! A compiler for deterministic Theory-of-Mind solvers.
+//!
+//! ```
+//! use tomc::{Item, Rules};
+//!
+//! let rules = Rules::bundled();
+//! let story = "Sally and Anne entered the den. The ball is in the basket. \
+//!              Sally exited the den. Anne moved the ball to the box.";
+//! let item = Item::new(story, "Where will Sally look for the ball?").with_options(["box", "basket"]);
+//!
+//! let mut solver = rules.solver();
+//! assert_eq!(solver.solve(&item)?.answer.as_deref(), Some("basket"));
+//! let proof = solver.prove(&item)?;
+//! assert!(proof[0].to_string().contains("The ball is in the basket"));
+//! # Ok::<(), tomc::Error>(())
+//! ```
+//!
+//! The default feature `cli` builds the `tomc` command. The library needs no feature.
 
+#![warn(missing_docs)]
+// The runtime is also the source of every native solver, so it keeps the parts that only commands use.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod api;
 mod check;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
 mod codegen;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod interpreter;
 mod ir;
 mod lower;
 mod runtime;
 mod syntax;
 mod tools;
+
+pub use api::{Error, Item, Rules, Solution, Solver, Step};

@@ -2,7 +2,7 @@
 //! as relations, rules and patterns.
 
 pub mod budget;
-mod builtins;
+pub mod builtins;
 mod conditions;
 mod decisions;
 mod expressions;
@@ -77,6 +77,9 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
     checker.settle_prompts();
     if with_warnings && checker.out.diagnostics.is_empty() && modules.diagnostics.is_empty() {
         checker.warn();
+    }
+    if with_warnings {
+        checker.out.names = (0..modules.all.len()).map(|module| checker.names_in_sight(module)).collect();
     }
     checker.out
 }

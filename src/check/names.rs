@@ -150,6 +150,11 @@ impl<'a> Checker<'a> {
         imports.flat_map(|import| self.modules.closure(import.module, |import| import.public)).collect()
     }
 
+    pub(super) fn names_in_sight(&self, module: ModuleId) -> Vec<Location> {
+        let imported = self.imported(module, None).into_iter().flat_map(|other| self.names[other].values());
+        self.names[module].values().chain(imported.filter(|entry| entry.public)).map(|entry| entry.at).collect()
+    }
+
     /// The module's own names go first, then those of the user's modules, then the bundled ones. So a name that a
     /// later release adds to the library changes no program.
     pub(super) fn find(&mut self, module: ModuleId, path: &Path) -> Option<Definition> {

@@ -39,6 +39,8 @@ pub struct Checked {
     pub diagnostics: Vec<Diagnostic>,
     /// Each use of a name, with its definition.
     pub references: Vec<(Location, Location)>,
+    /// For each module, the definitions of the names that it can use, its own first.
+    pub names: Vec<Vec<Location>>,
     pub modules: Vec<ModuleRules>,
     pub relations: Vec<Relation>,
     pub rules: Vec<Rule>,

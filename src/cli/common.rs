@@ -99,9 +99,12 @@ pub fn read_items(corpus: &CorpusArguments) -> Result<Vec<Item>> {
 /// Writes a file whole or not at all.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
+        // A link stays a link, and a file keeps its permissions.
+        let path = &path.canonicalize().unwrap_or(path.to_owned());
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         file.write_all(bytes)?;
+        path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))

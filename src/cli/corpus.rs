@@ -1,18 +1,21 @@
 //! The commands that make corpora.
 
 use super::common::{read_items, write_file};
-use crate::runtime::corpus::{Place, protect_inputs, warn};
+use crate::runtime::corpus::{Place, fetched_folder, protect_inputs, warn};
 use crate::runtime::stream::{CorpusArguments, Loaded, exit_code, json_line, map_in_order};
+use crate::tools::fetch::{BUNDLED_MANIFEST, Benchmark, DEFAULT_MIRROR, Manifest, stays_inside};
 use crate::tools::generate::{Generator, Shape};
-use crate::tools::report::counted;
+use crate::tools::report::{counted, table};
 use crate::tools::split;
 use anyhow::{Context, Result, bail};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Corpus {
+    /// Download a public benchmark, which can then be given by its name
+    Fetch(Fetch),
     /// Write any corpus that tomc reads as items, one JSON object a line
     Convert(Convert),
     /// Split a corpus into parts, keeping the items of each story together
@@ -24,10 +27,48 @@ pub enum Corpus {
 impl Corpus {
     pub fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Fetch(command) => command.run(),
             Self::Convert(command) => command.run(),
             Self::Split(command) => command.run(),
             Self::Generate(command) => command.run(),
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Fetch {
+    /// Without one, the names are listed
+    name: Option<String>,
+    /// Where the pinned addresses start
+    #[arg(long, value_name = "URL", default_value = DEFAULT_MIRROR)]
+    mirror: String,
+    /// Your own list of benchmarks, in place of the bundled one
+    #[arg(long, value_name = "FILE")]
+    manifest: Option<PathBuf>,
+}
+
+impl Fetch {
+    fn run(self) -> Result<ExitCode> {
+        let read = |path: &PathBuf| {
+            let parsed = serde_json::from_str(crate::check::modules::read_text(path)?.trim_start_matches('\u{feff}'));
+            parsed.with_context(|| format!("{} is no manifest", path.display()))
+        };
+        let manifest: Manifest =
+            self.manifest.as_ref().map_or_else(|| Ok(serde_json::from_str(BUNDLED_MANIFEST)?), read)?;
+        let Some(name) = &self.name else {
+            let rows = manifest.into_iter().map(|(name, benchmark)| vec![name, benchmark.credit, benchmark.licence]);
+            write!(io::stdout(), "{}", table(&["name", "credit", "licence"], 3, rows))?;
+            return Ok(ExitCode::SUCCESS);
+        };
+        let Some(benchmark) = manifest.get(name).filter(|_| stays_inside(Path::new(name))) else {
+            let names: Vec<_> = manifest.keys().map(String::as_str).collect();
+            bail!("there is no benchmark \"{name}\"; the names are {}", names.join(", "));
+        };
+        let folder = fetched_folder(Path::new(name)).context("there is no cache folder; set XDG_CACHE_HOME")?;
+        let state = if benchmark.fetch(&self.mirror, &folder)? { "now" } else { "already" };
+        let Benchmark { credit, licence, .. } = benchmark;
+        writeln!(io::stdout(), "{name} is {state} in {}\ncredit: {credit}\nlicence: {licence}", folder.display())?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -38,7 +38,7 @@ impl Eval {
     pub fn run(self) -> Result<ExitCode> {
         let program = self.rules.solver()?;
         let mut inputs = program.sources.paths();
-        let model = self.model.connect(&self.corpus.paths, &inputs)?;
+        let model = self.model.connect(Some(&self.corpus.paths), &inputs)?;
         inputs.extend(self.model.cache.iter().chain(&self.model.trace).cloned());
         for output in self.save.iter().chain(&self.html) {
             protect_inputs(output, Some(&self.corpus.paths), &inputs)?;

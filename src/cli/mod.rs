@@ -1,14 +1,17 @@
 //! The `tomc` command: its arguments, and the tool that each subcommand runs.
 
+mod author;
 mod common;
 mod compile;
 mod corpus;
 mod measure;
 mod probe;
+mod refine;
+mod serve;
 mod solve;
 mod write;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// Compiles rule files into deterministic solvers for Theory-of-Mind questions.
@@ -27,6 +30,12 @@ enum Command {
     Solve(solve::Solve),
     /// Show why items got their answers, or none
     Explain(solve::Explain),
+    /// Answer over HTTP, in front of the target model
+    Serve(serve::Serve),
+    /// Start a pack, with tests and a sample corpus
+    New(author::New),
+    /// Lay out rule files
+    Fmt(author::Fmt),
     /// Report the faults in rule files
     Check(write::Check),
     /// Run the tests in rule files
@@ -43,11 +52,17 @@ enum Command {
     Fuzz(probe::Fuzz),
     /// Look for labels that contradict each other or the rules
     Audit(probe::Audit),
+    /// Let a builder improve a pack, and keep what holds on unseen items
+    Refine(refine::Refine),
     /// Build a native solver
     Compile(compile::Compile),
-    /// Convert, split and generate corpora
+    /// Fetch, convert, split and generate corpora
     #[command(subcommand)]
     Corpus(corpus::Corpus),
+    /// Run the language server for an editor
+    Lsp(author::Lsp),
+    /// Print the completion script for a shell
+    Completions(author::Completions),
 }
 
 pub fn main() -> ExitCode {
@@ -62,6 +77,12 @@ pub fn main() -> ExitCode {
         Command::Calibrate(command) => command.run(),
         Command::Fuzz(command) => command.run(),
         Command::Audit(command) => command.run(),
+        Command::Serve(command) => command.run(),
+        Command::New(command) => command.run(),
+        Command::Fmt(command) => command.run(),
+        Command::Refine(command) => command.run(),
+        Command::Lsp(command) => command.run(),
+        Command::Completions(command) => command.run(Arguments::command()),
         Command::Compile(command) => command.run(),
         Command::Corpus(command) => command.run(),
     })

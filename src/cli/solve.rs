@@ -35,6 +35,9 @@ pub struct Explain {
     /// Explain only the item with this id; may be repeated
     #[arg(long, value_name = "ID")]
     id: Vec<String>,
+    /// Show the tokens of each sentence, and how far nearly matching patterns got
+    #[arg(long)]
+    tokens: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -51,6 +54,7 @@ impl Explain {
         let program = self.rules.solver()?;
         let new_worker = || {
             let (mut explainer, wanted) = (Explainer::new(&program), &self.id);
+            explainer.with_tokens = self.tokens;
             move |loaded: Loaded, place: &Place| {
                 let id = loaded.as_ref().map_or_else(|bad| &bad.id, |item| &item.id).clone();
                 (wanted.is_empty() || wanted.contains(&id.to_string())).then(|| {

@@ -34,12 +34,18 @@ pub struct Check {
     /// Exit 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
+    /// Describe a diagnostic, such as E005, and check nothing
+    #[arg(long, value_name = "CODE", exclusive = true)]
+    explain: Option<String>,
     #[command(flatten)]
     format: Format,
 }
 
 impl Check {
     pub fn run(self) -> Result<ExitCode> {
+        if let Some(code) = &self.explain {
+            return describe(&code.to_uppercase());
+        }
         let compilation = compile(self.rules.rules().rules.as_deref(), Scrutiny::Everything)?;
         let (sources, errors) = (compilation.sources(), compilation.errors().count());
         let warnings = compilation.diagnostics.len() - errors;
@@ -64,6 +70,17 @@ impl Check {
         }
         Ok(exit_code(errors > 0 || (self.deny_warnings && warnings > 0)))
     }
+}
+
+fn describe(code: &str) -> Result<ExitCode> {
+    let sections = include_str!("../../docs/diagnostics.md").split("\n## ").skip(1);
+    let sections: Vec<_> = sections.filter_map(|section| section.split_once(char::is_whitespace)).collect();
+    let Some((_, text)) = sections.iter().find(|(title, _)| *title == code) else {
+        let codes: Vec<_> = sections.iter().map(|(title, _)| *title).collect();
+        bail!("there is no diagnostic {code}; the codes are {}", codes.join(", "));
+    };
+    writeln!(io::stdout(), "{code}: {}", text.trim())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 #[derive(clap::Args)]

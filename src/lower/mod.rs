@@ -37,6 +37,8 @@ pub struct Compilation {
     pub diagnostics: Vec<Diagnostic>,
     /// Each use of a name, with its definition.
     pub references: Vec<(Location, Location)>,
+    /// See [`Checked::names`].
+    pub names: Vec<Vec<Location>>,
 }
 
 impl Compilation {
@@ -73,7 +75,7 @@ pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
     program.sources = modules.sources;
     program.relations = std::mem::take(&mut checked.relations);
     name_places(&mut program);
-    Compilation { program, diagnostics, references: checked.references }
+    Compilation { program, diagnostics, references: checked.references, names: checked.names }
 }
 
 /// Puts the findings of all stages in order, with one for each fault.

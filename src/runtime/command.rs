@@ -42,7 +42,7 @@ pub fn solve<B: Backend>(
     };
     let run = || {
         #[cfg(feature = "model")]
-        if let Some(model) = arguments.model.connect(&arguments.corpus.paths, rule_files)? {
+        if let Some(model) = arguments.model.connect(Some(&arguments.corpus.paths), rule_files)? {
             return model::solve(&model, new_solver, &arguments.corpus, arguments.model.pace(&arguments.corpus));
         }
         solve_alone(new_solver, &arguments.corpus)

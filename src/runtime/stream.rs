@@ -6,6 +6,7 @@ use super::solver::Solver;
 use super::tables::Tables;
 use super::value::{ONE, Value};
 use super::verdict::Verdict;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -21,8 +22,8 @@ const MOST_THREADS: usize = 256;
 /// The arguments that say what to read.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct CorpusArguments {
-    /// Files or folders of items; without any, standard input
-    #[arg(value_name = "CORPUS")]
+    /// Files or folders of items, or the names of fetched benchmarks; without any, standard input
+    #[arg(value_name = "CORPUS", value_parser = PathBufValueParser::new().map(super::corpus::locate))]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub names: FieldNames,

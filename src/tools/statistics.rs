@@ -55,7 +55,7 @@ pub struct Pairs {
     groups: Groups,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
 pub struct Difference {
     pub items: usize,
     pub accuracy_before: f64,

@@ -12,12 +12,14 @@ const ENDINGS: [&str; 6] = ["jsonl", "ndjson", "json", "csv", "tsv", "txt"];
 pub enum Input {
     Standard,
     File(PathBuf),
+    /// The body of an HTTP request.
+    Request(Vec<u8>),
 }
 
 impl Input {
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::Standard => None,
+            Self::Standard | Self::Request(_) => None,
             Self::File(path) => Some(path),
         }
     }
@@ -25,6 +27,7 @@ impl Input {
     pub(super) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         Ok(match self {
             Self::Standard => Box::new(io::stdin()),
+            Self::Request(body) => Box::new(io::Cursor::new(body.clone())),
             Self::File(path) => Box::new(File::open(path)?),
         })
     }
@@ -32,8 +35,20 @@ impl Input {
 
 impl std::fmt::Display for Input {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.path().unwrap_or(Path::new("stdin")).display().fmt(out)
+        let name = if *self == Self::Standard { "stdin" } else { "request" };
+        self.path().unwrap_or(Path::new(name)).display().fmt(out)
     }
+}
+
+/// Where `tomc corpus fetch` keeps a benchmark.
+pub fn fetched_folder(name: &Path) -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("tomc/corpora").join(name))
+}
+
+/// A bare name that is no file here stands for the fetched benchmark of that name, if there is one.
+pub fn locate(path: PathBuf) -> PathBuf {
+    let is_free_name = path.file_name() == Some(path.as_os_str()) && !path.exists();
+    fetched_folder(&path).filter(|folder| is_free_name && folder.is_dir()).unwrap_or(path)
 }
 
 /// The files behind some paths, folders in the order of their names. No path, or `-`, is standard input. A file that
@@ -44,6 +59,8 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
         let bad = |problem: String| BadFile { file: path.display().to_string(), problem };
         if path == Path::new("-") {
             inputs.push(Input::Standard);
+        } else if path.extension().is_none() && path.file_name() == Some(path.as_os_str()) && !path.exists() {
+            return Err(bad("No such file or directory; for a public benchmark, run `tomc corpus fetch` first".into()));
         } else if !path.metadata().map_err(|error| bad(error.to_string()))?.is_dir() {
             inputs.push(Input::File(path.clone()));
         } else {

@@ -9,7 +9,7 @@ mod publishers;
 mod table;
 
 pub use fields::{FieldNames, NO_OPTION};
-pub use files::{Input, inputs, protect_inputs};
+pub use files::{Input, fetched_folder, inputs, locate, protect_inputs};
 
 use super::limits::{self, Fault};
 use rustc_hash::{FxBuildHasher, FxHashMap};

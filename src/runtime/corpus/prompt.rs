@@ -12,6 +12,7 @@ struct Cues {
     question_labels: Vec<String>,
     option_labels: Vec<String>,
     instructions: Vec<String>,
+    preambles: Vec<String>,
     titles: Vec<String>,
 }
 
@@ -109,9 +110,14 @@ fn before_instruction(text: &str) -> &str {
     text[..end.unwrap_or(text.len())].trim()
 }
 
+/// Leaves out the sentences with which a harness says how to answer.
+fn after_preamble(text: &str) -> &str {
+    &text[sentence_starts(text).find(|&at| after_cue(&text[at..], &CUES.preambles).is_none()).unwrap_or(0)..]
+}
+
 /// `None` if there is no question.
 pub fn split(prompt: &str) -> Option<Prompt> {
-    let prompt = prompt.trim();
+    let prompt = after_preamble(prompt.trim());
     let is_question = |text: &str| {
         text.contains(['?', '？'])
             || sentence_starts(text).any(|at| after_cue(&text[at..], &CUES.question_labels).is_some())
@@ -163,6 +169,7 @@ mod tests {
         for prompt in [
             "Ana hid it. Where is it?\nA) the box\nB) bag",
             "Story: Ana hid it.\r\n\r\nQuestion: Where is it?\r\nChoices:\r\nA. the box\r\nB. bag\r\nAnswer:",
+            "Answer the following question. Reply with 'ANSWER: $LETTER'.\n\nAna hid it. Where is it?\nA) the box\nB) bag",
             "Ana hid it.\nWhere is it? (a) the box (b) bag",
             "Ana hid it.\nWhere is it?\nOptions: A. the box, B. bag",
             "Ana hid it.\nWhere is it?\n- A: the box\n- B: bag\n\nReply with a letter.",

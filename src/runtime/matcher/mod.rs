@@ -50,6 +50,8 @@ pub struct Trail {
     kinds: Kinds,
     moves: Moves,
     pub prefilters: Prefilters,
+    /// The furthest position that the last search came to.
+    reach: u32,
 }
 
 impl Trail {
@@ -141,6 +143,11 @@ impl Scene<'_> {
         self.search(entry, start, Bounds { sentence: work.document.sentence_at(start), limit }, goal, work)
     }
 
+    /// How far a pattern gets from `start`, unless it matches there.
+    pub fn failure_point(self, entry: State, start: u32, limit: u32, work: &mut Work) -> Result<Option<u32>, Fault> {
+        Ok(self.find(entry, start, limit, Goal::Any, work)?.is_none().then_some(work.trail.reach))
+    }
+
     fn search(
         self,
         entry: State,
@@ -152,11 +159,12 @@ impl Scene<'_> {
         let (floor, log_floor) = (work.trail.threads.len(), work.trail.log.len());
         let last = bounds.limit.min(bounds.sentence.end);
         let mut visited: Option<FxHashSet<(State, u32)>> = None;
-        let (mut steps, mut best) = (0, None);
+        let (mut steps, mut best, mut reach) = (0, None, start);
         let mut current = Some(Thread { next: Next::State(entry), position: start, logged: log_floor as u32, row: 0 });
         while let Some(mut thread) = current.take().or_else(|| work.trail.backtrack(floor)) {
             steps += 1;
             let position = thread.position;
+            reach = reach.max(position);
             let (sight, marks) = match position < bounds.sentence.end {
                 true => (
                     Sight::new(work.trail.kinds.of_tokens[position as usize], position < last),
@@ -237,6 +245,7 @@ impl Scene<'_> {
                 },
             };
         }
+        work.trail.reach = reach;
         work.trail.threads.truncate(floor);
         work.trail.log.truncate(log_floor);
         work.fuel.spend(steps)?;

@@ -3,6 +3,9 @@
 use crate::runtime::stream::Usage;
 use std::sync::{Condvar, Mutex};
 
+/// Why a request is withheld.
+pub const LIMITS: [&str; 2] = ["the limit on calls is reached", "the limit on cost is reached"];
+
 /// Of a million tokens.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prices {
@@ -48,9 +51,9 @@ impl Budget {
         let mut spent =
             self.settled.wait_while(spent, |spent| exceeds(spent) && spent.in_flight > 0).expect("nor here");
         if self.most_calls.is_some_and(|most| spent.calls >= most) {
-            return Err("the limit on calls is reached");
+            return Err(LIMITS[0]);
         } else if exceeds(&spent) {
-            return Err("the limit on cost is reached");
+            return Err(LIMITS[1]);
         }
         *spent = Spent {
             calls: spent.calls + 1,

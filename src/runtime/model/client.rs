@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 use ureq::http::{Response, Uri};
@@ -130,10 +131,10 @@ enum Setback {
 
 pub struct Client {
     pub endpoint: Endpoint,
-    cache: Option<Cache>,
+    cache: Cache,
     budget: Budget,
     retries: u32,
-    offline: bool,
+    pub(super) offline: bool,
     /// The parameters that this server has refused.
     refused: Mutex<Vec<&'static str>>,
     fatal: OnceLock<Fatal>,
@@ -142,17 +143,18 @@ pub struct Client {
 }
 
 impl Client {
-    pub(super) fn new(endpoint: Endpoint, cache: Option<Cache>, budget: Budget, retries: u32, offline: bool) -> Self {
-        Self {
+    /// The replies are kept in the file `cache`.
+    pub fn cached(endpoint: Endpoint, cache: &Path, budget: Budget, retries: u32) -> anyhow::Result<Self> {
+        Ok(Self {
             endpoint,
-            cache,
+            cache: Cache::open(cache).with_context(|| format!("cannot use {} as the cache", cache.display()))?,
             budget,
             retries,
-            offline,
+            offline: false,
             refused: Mutex::default(),
             fatal: OnceLock::new(),
             in_flight: Default::default(),
-        }
+        })
     }
 
     pub fn complete(&self, request: &Request) -> Result<Reply, Failure> {
@@ -172,14 +174,14 @@ impl Client {
 
     fn fetch(&self, key: &str, request: &Request) -> Result<Reply, Failure> {
         let broken = |error: anyhow::Error| Failure::Fatal(Fatal(format!("cannot use the cache: {error}")));
-        if let Some(reply) = self.cache.as_ref().map_or(Ok(None), |cache| cache.get(key)).map_err(broken)? {
+        if let Some(reply) = self.cache.get(key).map_err(broken)? {
             return Ok(reply);
         }
         if self.offline {
             return Err(Failure::Withheld("the reply is not in the cache"));
         }
         let reply = self.send(request)?;
-        self.cache.iter().try_for_each(|cache| cache.put(key, &reply)).map_err(broken)?;
+        self.cache.put(key, &reply).map_err(broken)?;
         Ok(reply)
     }
 

@@ -17,7 +17,6 @@ use super::solver::Solver;
 use super::stream::{CorpusArguments, Pace, ResultLine, json_line, map_at_pace};
 use anyhow::{Context, Result, bail};
 use budget::{Budget, Prices};
-use cache::Cache;
 use client::{Client, Endpoint};
 use consult::{Model, Techniques};
 use progress::Progress;
@@ -67,7 +66,7 @@ pub struct ModelArguments {
     pub price_out: Option<f64>,
 }
 
-fn parse_amount(text: &str) -> Result<f64, &'static str> {
+pub fn parse_amount(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|amount| (0.0..1e15).contains(amount)).ok_or("give a number that is not negative")
 }
 
@@ -90,8 +89,8 @@ impl ModelArguments {
         self.model.as_ref().zip(self.base_url.as_ref()).map(endpoint).transpose()
     }
 
-    /// `None` if no model is named. `inputs` are the files that nothing may be written to.
-    pub fn connect(&self, corpus: &[PathBuf], rule_files: &[PathBuf]) -> Result<Option<Model>> {
+    /// `None` if no model is named. Nothing may be written to the corpus or the rule files.
+    pub fn connect(&self, corpus: Option<&[PathBuf]>, rule_files: &[PathBuf]) -> Result<Option<Model>> {
         let Some(endpoint) = self.endpoint()? else { return Ok(None) };
         let cache = match &self.cache {
             Some(path) => path.clone(),
@@ -100,12 +99,11 @@ impl ModelArguments {
                 .join("tomc/replies.sqlite"),
         };
         for output in self.trace.iter().chain([&cache]) {
-            protect_inputs(output, Some(corpus), rule_files)?;
+            protect_inputs(output, corpus, rule_files)?;
         }
         if self.offline && !cache.exists() {
             bail!("there is no cache at {} to replay", cache.display());
         }
-        let replies = Cache::open(&cache).with_context(|| format!("cannot use {} as the cache", cache.display()))?;
         let open_trace = |path: &PathBuf| {
             protect_inputs(path, None, std::slice::from_ref(&cache))?;
             std::fs::File::options()
@@ -115,7 +113,8 @@ impl ModelArguments {
                 .with_context(|| format!("cannot write {}", path.display()))
         };
         let budget = Budget::new(self.max_calls, self.max_cost, self.prices().unwrap_or_default());
-        let client = Client::new(endpoint, Some(replies), budget, self.retries, self.offline);
+        let mut client = Client::cached(endpoint, &cache, budget, self.retries)?;
+        client.offline = self.offline;
         Ok(Some(Model::new(client, self.trace.as_ref().map(open_trace).transpose()?)))
     }
 

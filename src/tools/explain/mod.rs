@@ -1,6 +1,7 @@
 //! Says why an item got its answer, or none. Solving keeps no proofs: they are rebuilt by running the route again.
 
 mod grounds;
+mod near;
 mod proof;
 mod render;
 mod segments;
@@ -43,17 +44,22 @@ pub struct Explanation {
     pub failed: Vec<Node>,
     pub timeline: Vec<Event>,
     pub unread: Vec<String>,
+    /// See [`Explainer::with_tokens`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sentences: Vec<near::Sentence>,
 }
 
 pub struct Explainer<'p> {
     program: &'p Program,
-    solver: Solver<'p, Interpreter<'p>>,
+    pub solver: Solver<'p, Interpreter<'p>>,
     ignoring: FxHashSet<RelationId>,
+    /// Whether to list the tokens of each sentence, and the patterns that nearly match it.
+    pub with_tokens: bool,
 }
 
 impl<'p> Explainer<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self { program, solver: program.solver(), ignoring: program.ignoring() }
+        Self { program, solver: program.solver(), ignoring: program.ignoring(), with_tokens: false }
     }
 
     /// Runs a route on the item that the solver holds, and records how each fact came about.
@@ -78,6 +84,7 @@ impl<'p> Explainer<'p> {
             failed: Vec::new(),
             timeline: Vec::new(),
             unread: Vec::new(),
+            sentences: Vec::new(),
         };
         match verdict.route {
             Some(route) => self.replay(&routes[route])?.explain_verdict(&verdict, &mut explanation),
@@ -86,6 +93,9 @@ impl<'p> Explainer<'p> {
                     explanation.failed.push(self.replay(route)?.explain_routing());
                 }
             }
+        }
+        if let (true, Some(route)) = (self.with_tokens, routes.get(verdict.route.unwrap_or(0))) {
+            explanation.sentences = self.replay(route)?.sentences();
         }
         Ok(explanation)
     }
@@ -150,7 +160,8 @@ impl fmt::Display for Explanation {
         section(out, "proof", &self.proof)?;
         section(out, "what failed", &self.failed)?;
         section(out, "unread text", &unread)?;
-        section(out, "timeline", &self.timeline)
+        section(out, "timeline", &self.timeline)?;
+        section(out, "tokens and near matches", &self.sentences)
     }
 }
 

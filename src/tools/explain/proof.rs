@@ -17,7 +17,7 @@ const MOST_NODES: usize = 2000;
 pub type Fact = (RelationId, Row);
 
 /// A fact with what it rests on, or a failed condition with its causes.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Node {
     pub fact: String,
     /// The words of the item that it was found in.

@@ -10,8 +10,8 @@ mod reading;
 mod report;
 mod schedule;
 
-pub use case::Mutation;
-pub use report::FuzzReport;
+pub use case::{Mutation, Version};
+pub use report::{Finding, FuzzReport};
 
 use super::coverage::Coverage;
 use crate::ir::{Mutations, Program};
@@ -19,13 +19,12 @@ use crate::lower::compile_bundled;
 use crate::runtime::corpus::Item;
 use crate::runtime::tables::RelationId;
 use crate::syntax::Location;
-use case::{Case, Effect, Version};
+use case::{Case, Effect};
 use fastrand::Rng;
 use indexmap::{IndexMap, IndexSet};
 use judge::{Judge, Ruling};
 use mutate::Mutator;
 use reading::Reading;
-use report::Finding;
 use rustc_hash::{FxHashMap, FxHashSet};
 use schedule::{ITEMS_A_ROUND, Schedule, Subject};
 use std::sync::Arc;

@@ -1,0 +1,51 @@
+//! The command that serves the rules over HTTP.
+
+use super::common::Rules;
+use crate::runtime::model::ModelArguments;
+use crate::runtime::stream::Pace;
+use crate::tools::serve::{Guard, Settings, TOKEN_VARIABLE, serve};
+use anyhow::{Context, Result, bail};
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    rules: Rules,
+    /// Off loopback, clients need the bearer token that you put in TOMC_SERVE_TOKEN
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8700", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// The largest request body
+    #[arg(long, value_name = "BYTES", default_value_t = 4 << 20)]
+    max_body: usize,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    model: ModelArguments,
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let on_loopback = text.trim_start_matches(':').parse().ok().map(|port: u16| ([127, 0, 0, 1], port).into());
+    on_loopback.or_else(|| text.to_socket_addrs().ok()?.next()).ok_or("give a host and a port, as in 127.0.0.1:8700")
+}
+
+impl Serve {
+    pub fn run(self) -> Result<ExitCode> {
+        let ModelArguments { offline, max_calls, max_cost, .. } = self.model;
+        if offline || max_calls.is_some() || max_cost.is_some() {
+            bail!("chat requests reach the target unchanged, so serve has no --offline, --max-calls or --max-cost");
+        }
+        let guard = Guard::new(self.listen, std::env::var(TOKEN_VARIABLE).ok())?;
+        let program = self.rules.solver()?;
+        let model = self.model.connect(None, &program.sources.paths())?;
+        let listener = TcpListener::bind(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let address = listener.local_addr()?;
+        let threads = Pace::computing(self.threads).threads;
+        let settings = Settings { program, model, guard, body_limit: self.max_body, threads };
+        serve(settings, listener, || drop(writeln!(io::stderr(), "listening on http://{address}")))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
