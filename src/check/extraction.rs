@@ -83,6 +83,8 @@ impl<'a> Checker<'a> {
             let ignored = self.add_relation("ignore", RelationKind::Statement, Vec::new(), rule.at);
             self.add_rule(body, ignored, confirmation.into_iter().collect());
         }
+        // What is ignored outright is ignored whatever its polarity.
+        let wanted = wanted.filter(|_| awaits_fact || !rule.heads.is_empty());
         let sources = &self.modules.sources;
         let meant = rule.heads.iter().map(|head| head.at).chain(rule.conditions.iter().map(|condition| condition.at));
         let meant = meant

@@ -79,10 +79,10 @@ impl Server {
 fn read_request(stream: &TcpStream) -> Option<Request> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head).ok()? > 2 {}
-    let length = head.to_lowercase().split("content-length:").nth(1)?.lines().next()?.trim().parse().ok()?;
-    let mut body = vec![0; length];
+    let length = || head.to_lowercase().split("content-length:").nth(1)?.lines().next()?.trim().parse().ok();
+    let mut body = vec![0; length().unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { head, body: serde_json::from_slice(&body).ok()? })
+    Some(Request { head, body: serde_json::from_slice(&body).unwrap_or_default() })
 }
 
 fn respond(mut stream: TcpStream, response: Response) -> std::io::Result<()> {

@@ -44,6 +44,9 @@ impl Run {
 /// Runs `tomc` in a folder. The arguments are split at blanks.
 pub fn tomc_in(folder: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Run {
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tomc"));
+    // The user's own cache stays out of it.
+    let home = if folder.starts_with(repository("")) { Path::new(env!("CARGO_TARGET_TMPDIR")) } else { folder };
+    command.env("HOME", home).env("XDG_CACHE_HOME", home.join(".cache"));
     let output = command.current_dir(folder).args(arguments.split_whitespace()).write_stdin(input).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     let (stdout, stderr) = (text(output.stdout), text(output.stderr));

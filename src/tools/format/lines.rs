@@ -125,6 +125,7 @@ impl Item<'_, '_> {
                 if let Some(best) = self.best_break(line, index) {
                     self.words[best].breaks = 1;
                     wrapped = true;
+                    self.refill(best);
                     // A list goes on at the same indentation, so the rest of it can be wrapped in this pass.
                     let goes_on = self.words[line].text == self.words[best].text && self.words[best].text == "|";
                     if goes_on && self.words[line].inside == self.words[best].inside {
@@ -139,6 +140,17 @@ impl Item<'_, '_> {
         wrapped
     }
 
+    /// Alternatives that were pushed off their line join those on the next, and do not stand alone.
+    fn refill(&mut self, pushed: usize) {
+        let Some(next) = (pushed + 1..self.end).find(|&index| self.words[index].breaks > 0) else { return };
+        let is_alike =
+            |index: usize| self.words[index].text == "|" && self.words[index].inside == self.words[pushed].inside;
+        let is_one_pattern = !self.words[pushed..next].iter().any(|word| word.is_comment() || word.text == ";");
+        if is_alike(pushed) && is_alike(next) && is_one_pattern && self.words[next].breaks == 1 {
+            self.words[next].breaks = 0;
+        }
+    }
+
     /// The last of the places in a line that part it least: outside brackets, and at the loosest joint.
     fn best_break(&self, line: usize, overflow: usize) -> Option<usize> {
         let cost = |index: usize| {
@@ -146,11 +158,12 @@ impl Item<'_, '_> {
             let joint = match (last.text, word.text) {
                 _ if last.is_block => return Some(0),
                 _ if word.bound || word.closes() || (!word.spaced && last.closer.is_none()) => return None,
+                ("|", _) => return None,
                 (_, "if" | "when") if index - line > 4 => 1,
                 (",", _) | (_, "|") => 2,
                 (_, "<-" | "or" | "set" | "is" | "polarity" | "priority" | "within" | "throughout") => 3,
                 _ if last.closer.is_some() => 12,
-                _ => 8,
+                _ => 4,
             };
             Some(joint + 3 * word.depth)
         };
