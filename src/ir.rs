@@ -36,6 +36,10 @@ pub struct Mutations {
     pub same: Vec<Vec<String>>,
     /// Words of one form that no named word set tells apart.
     pub alike: Vec<Vec<String>>,
+    /// All single words of the named word sets.
+    pub listed: Vec<String>,
+    /// Forms that an inflection gives beside others, as "exitted" beside "exited". Some of them are no words.
+    pub unsure: Vec<String>,
     /// Words that are never renamed, swapped or cancelled, in all their forms.
     pub fixed: Vec<String>,
     /// Pairs of which one turns the answer of the other around.

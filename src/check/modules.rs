@@ -74,9 +74,10 @@ struct Loader<'a> {
 pub fn files_at(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
     let hidden =
         |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    let cause = |error: &walkdir::Error| error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !hidden(entry)) {
-        let entry = entry.map_err(|error| unreadable(path, std::io::Error::from(error)))?;
+        let entry = entry.map_err(|error| unreadable(error.path().unwrap_or(path), cause(&error)))?;
         let fits = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION));
         if !entry.path().is_dir() && (fits || entry.depth() == 0) {
             files.push(entry.into_path());

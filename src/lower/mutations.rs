@@ -6,18 +6,27 @@ use crate::check::program::{Checked, Inflection, Words};
 use crate::ir::Mutations;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A single word, with the number of the list of rewrites that gave it.
-type Form = (String, Option<usize>);
+/// A single word of a set.
+struct Form {
+    word: String,
+    /// The number of the list of rewrites that gave it.
+    inflection: Option<usize>,
+    /// Whether that list gave no other form.
+    sure: bool,
+}
 
 pub fn gather(checked: &Checked) -> Mutations {
     let mut budget = checked.budget.clone();
     let fixed = forms(checked, &Words::Union(checked.fixed_words.clone()), &mut budget);
     let mut memberships: BTreeMap<String, BTreeSet<_>> = BTreeMap::new();
+    let mut sure = BTreeSet::new();
     for set in 0..checked.word_sets.len() {
-        for (word, form) in forms(checked, &Words::Set(set), &mut budget) {
-            memberships.entry(word).or_default().insert((set, form));
+        for form in forms(checked, &Words::Set(set), &mut budget) {
+            sure.extend(form.sure.then(|| form.word.clone()));
+            memberships.entry(form.word).or_default().insert((set, form.inflection));
         }
     }
+    let listed: Vec<_> = memberships.keys().cloned().collect();
     let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
     // A word that is also a constant is told apart by its key.
     for (word, sets) in memberships.into_iter().filter(|(word, _)| !checked.texts.contains(word)) {
@@ -31,7 +40,9 @@ pub fn gather(checked: &Checked) -> Mutations {
     Mutations {
         same: declared.same.iter().cloned().chain(synonyms.into_values()).collect(),
         alike: alike.into_values().filter(|words| words.len() > 1).collect(),
-        fixed: fixed.into_iter().map(|(word, _)| word).collect(),
+        unsure: listed.iter().filter(|word| !sure.contains(*word)).cloned().collect(),
+        listed,
+        fixed: fixed.into_iter().map(|form| form.word).collect(),
         ..declared
     }
 }
@@ -44,13 +55,15 @@ fn forms(checked: &Checked, words: &Words, budget: &mut Budget) -> Vec<Form> {
             if !budget.affords(1) {
                 return forms;
             }
-            let mut add =
-                |phrase: &[String], form| forms.extend((phrase.len() == 1).then(|| (phrase[0].clone(), form)));
+            let mut add = |phrase: &[String], inflection, sure| {
+                forms.extend((phrase.len() == 1).then(|| Form { word: phrase[0].clone(), inflection, sure }))
+            };
             if inflection.is_none() {
-                add(&phrase, None);
+                add(&phrase, None, true);
             }
             for (number, rule) in rules.iter().enumerate().filter(|(_, rule)| !matches!(rule, Inflection::Union(_))) {
-                inflect(rule, &phrase, budget).iter().flatten().for_each(|form| add(form, Some(number)));
+                let inflected = inflect(rule, &phrase, budget).unwrap_or_default();
+                inflected.iter().for_each(|form| add(form, Some(number), inflected.len() == 1));
             }
         }
     }

@@ -4,6 +4,7 @@ use super::extract::Extractor;
 use super::facts::{Facts, Row};
 use super::limits::{self, Fault};
 use super::matcher::Scene;
+use super::profile::Stage;
 use super::tables::{Clock, Index, Layer, RelationId, Route, RuleId, Tables, Unit, relation_mark};
 use super::work::Work;
 use std::ops::Range;
@@ -55,7 +56,7 @@ impl<'t> Derivation<'t> {
         work.contradiction = None;
         backend.begin();
         for layer in &self.route.layers {
-            let facts = &mut self.facts;
+            let (facts, started) = (&mut self.facts, work.profile.is_some().then(Instant::now));
             match *layer {
                 Layer::Require(relation) if facts.relations[relation].is_empty() => return Ok(false),
                 Layer::Decline(relation) if !facts.relations[relation].is_empty() => return Ok(false),
@@ -96,6 +97,9 @@ impl<'t> Derivation<'t> {
             }
             if self.facts.count > limits::FACTS {
                 return Err(Fault::Facts);
+            }
+            if let Some((profile, started)) = work.profile.as_mut().zip(started) {
+                profile.note_stage(stage_of(layer), started);
             }
             self.layers_done += 1;
         }
@@ -197,5 +201,14 @@ impl<'t> Derivation<'t> {
             (before..updates.len()).for_each(|update| self.facts.histories[state].apply(updates, update, time));
         }
         Ok(())
+    }
+}
+
+fn stage_of(layer: &Layer) -> Stage {
+    match layer {
+        Layer::Text(..) | Layer::Match(_) | Layer::Publish(_) | Layer::Polarity(_) | Layer::Unread(..) => {
+            Stage::Patterns
+        }
+        _ => Stage::Reasoning,
     }
 }

@@ -14,9 +14,19 @@ struct Cost {
     matches: u64,
 }
 
+/// The parts of solving an item.
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Tokens,
+    Patterns,
+    Reasoning,
+}
+
+const STAGES: [&str; 3] = ["tokens", "patterns", "reasoning"];
+
 /// One thread's figures. They are added to the run's when it ends.
 pub struct Profile {
-    /// The rules, and then the patterns by their relations.
+    /// The rules, then the patterns by their relations, and last the stages.
     costs: Vec<Cost>,
     first_pattern: usize,
 }
@@ -32,7 +42,7 @@ impl Cost {
 impl Profile {
     pub fn new(tables: &Tables) -> Self {
         Self {
-            costs: vec![Cost::default(); tables.rules.len() + tables.widths.len()],
+            costs: vec![Cost::default(); tables.rules.len() + tables.widths.len() + STAGES.len()],
             first_pattern: tables.rules.len(),
         }
     }
@@ -40,6 +50,11 @@ impl Profile {
     #[cold]
     pub fn note_rule(&mut self, rule: usize, started: Instant, matches: usize) {
         self.costs[rule].add(Cost { time: started.elapsed(), runs: 1, matches: matches as u64 });
+    }
+
+    #[cold]
+    pub fn note_stage(&mut self, stage: Stage, started: Instant) {
+        self.note_rule(self.costs.len() - STAGES.len() + stage as usize, started, 0);
     }
 
     #[cold]
@@ -56,9 +71,10 @@ impl Drop for Profile {
     }
 }
 
-/// The costliest lines of the rule files, once all threads have ended.
+/// The stages and the costliest lines of the rule files, once all threads have ended.
 pub fn report(tables: &Tables) -> String {
     let totals = TOTALS.lock().expect("no worker panics");
+    let (totals, stages) = totals.split_at(totals.len().saturating_sub(STAGES.len()));
     let blocks = tables.routes.iter().flat_map(|route| &route.layers).filter_map(|layer| layer.block());
     let patterns =
         blocks.flat_map(|block| &block.rules).map(|rule| (tables.rules.len() + rule.output, (&rule.place, "pattern")));
@@ -78,5 +94,8 @@ pub fn report(tables: &Tables) -> String {
             100.0 * time.div_duration_f64(whole)
         )
     });
-    format!("{:>9} {:>6} {:>10} {:>10}\n{}", "ms", "share", "tries", "matches", rows.collect::<String>())
+    let stages =
+        STAGES.iter().zip(stages).map(|(name, cost)| format!("{:9.1} {name}\n", cost.time.as_secs_f64() * 1e3));
+    let header = format!("\n{:>9} {:>6} {:>10} {:>10}\n", "ms", "share", "tries", "matches");
+    [format!("{:>9} stage\n", "ms")].into_iter().chain(stages).chain([header]).chain(rows).collect()
 }

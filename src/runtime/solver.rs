@@ -2,9 +2,11 @@
 
 use super::layers::{Backend, Derivation};
 use super::limits::{Fault, Fuel};
+use super::profile::Stage;
 use super::tables::Tables;
 use super::verdict::{self, Reason, Verdict};
 use super::work::Work;
+use std::time::Instant;
 
 /// One thread's solver.
 pub struct Solver<'t, B> {
@@ -23,7 +25,11 @@ impl<'t, B: Backend> Solver<'t, B> {
 
     /// The rules get nothing of an item but these three.
     pub fn solve(&mut self, story: &str, question: &str, options: &[String]) -> Result<Verdict, Fault> {
+        let started = self.work.profile.is_some().then(Instant::now);
         self.work.begin((story, question, options), &self.tables.lexicon)?;
+        if let Some((profile, started)) = self.work.profile.as_mut().zip(started) {
+            profile.note_stage(Stage::Tokens, started);
+        }
         let routes = &self.tables.routes;
         let mut chosen: Option<(usize, Verdict)> = None;
         for (number, derivation) in self.derivations.iter_mut().enumerate() {

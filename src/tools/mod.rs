@@ -17,7 +17,7 @@ pub mod coverage;
 pub mod eval;
 #[cfg(feature = "cli")]
 pub mod fetch;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", fuzzing))]
 pub mod format;
 #[cfg(feature = "cli")]
 pub mod fuzz;
@@ -25,7 +25,7 @@ pub mod fuzz;
 pub mod gaps;
 #[cfg(feature = "cli")]
 pub mod generate;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", fuzzing))]
 pub mod grading;
 #[cfg(feature = "cli")]
 pub mod html;
@@ -43,5 +43,5 @@ pub mod serve;
 pub mod split;
 #[cfg(feature = "cli")]
 pub mod statistics;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", fuzzing))]
 pub mod testing;

@@ -9,7 +9,7 @@ route shelves;
 words puts = "put" | "placed";
 extract story {
   moved(key(thing), key(place)) <- Capital negation? ^puts "the" thing:Word "in the" place:Word;
-  left(key(who)) <- who:Capital negation? ^"left";
+  left(key(who)) <- who:Capital negation? ^leave;
 }
 extract question {
   asks(key(who), key(thing), key(degree)) <- "where will" who:Capital degree:("most" | "least") "likely seek the" thing:Word;
@@ -79,15 +79,12 @@ fn finds_ignored_negation() {
 
 #[test]
 fn finds_an_exit_that_counts_although_it_is_denied() {
-    finds("cancel_event", &[(r#"^"left";"#, r#"^"left" polarity _;"#)]);
+    finds("cancel_event", &[("^leave;", "^leave polarity _;")]);
 }
 
 #[test]
 fn finds_an_exit_that_is_missed_for_all_but_some_names() {
-    finds(
-        "rename_person",
-        &[(r#"who:Capital negation? ^"left""#, r#"who:("Mia" | "Lena" | "Noor") negation? ^"left""#)],
-    );
+    finds("rename_person", &[("who:Capital negation? ^leave", r#"who:("Mia" | "Lena" | "Noor") negation? ^leave"#)]);
 }
 
 #[test]
@@ -122,7 +119,7 @@ fn finds_opposites_that_are_read_alike() {
 #[test]
 fn finds_an_answer_that_is_only_what_is_left() {
     let last_resort =
-        "decide {\n  answer key(min { o if option @ o }) if sought(place), not { option @ o, key(o) == place };";
+        "decide {\n  answer key(max { o if option @ o }) if sought(place), not { option @ o, key(o) == place };";
     finds(
         "remove_answer",
         &[("decide {", last_resort), (r#"asks(_, _, "most");"#, r#"asks(_, _, "most"), option @ o, key(o) == place;"#)],

@@ -1,5 +1,6 @@
 //! The tests that drive the `tomc` binary. They share one executable, which keeps the build short.
 
+mod accuracy;
 mod authoring;
 mod beliefs;
 mod commands;
@@ -16,6 +17,7 @@ mod language;
 mod limits;
 mod measuring;
 mod mock_server;
+mod native;
 mod random_rules;
 mod refining;
 mod serving;

@@ -64,8 +64,9 @@ fn a_general_fix_is_kept_and_nothing_unseen_leaks() {
 #[test]
 fn a_revision_that_memorises_the_seen_items_is_refused() {
     let builder = Server::new(|_, request| {
-        let recall = |pet: usize| format!("went(\"pet{pet}x\", \"{}\");\n", ["hall", "shed"][pet % 2]);
-        reply(&(START.to_owned() + &pets_in(&request.text()).into_iter().map(recall).collect::<String>()))
+        let recall = |pet: usize| format!("recalled(\"pet{pet}x\", \"{}\");\n", ["hall", "shed"][pet % 2]);
+        let facts: String = pets_in(&request.text()).into_iter().map(recall).collect();
+        reply(&format!("{START}{facts}decide {{ answer room if asks(pet), recalled(pet, room); }}\n"))
     });
     let report = folder().run(&refine(&builder, "--rounds 1")).exits(0).json();
     let round = &report["repeats"][0]["rounds"][0];

@@ -122,3 +122,8 @@ pub fn on_file(command: &str, file: &Path) -> Run {
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 300, ..Config::default() }
 }
+
+/// The folder that has a folder for each public benchmark, if one is named.
+pub fn benchmarks() -> Option<PathBuf> {
+    std::env::var("TOMC_BENCHMARKS").ok().map(|folder| repository(&folder))
+}

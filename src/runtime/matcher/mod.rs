@@ -198,7 +198,7 @@ impl Scene<'_> {
                 Action::Phrases(set, range) => {
                     let (phrases, tokens) =
                         (&self.lexicon.phrases[set as usize], &work.document.tokens[..last as usize]);
-                    branch_on_phrases(&phrases[range.range()], tokens, thread, &mut work.trail);
+                    reach = reach.max(branch_on_phrases(&phrases[range.range()], tokens, thread, &mut work.trail));
                     None
                 }
                 Action::Look(needed) => {
@@ -304,13 +304,18 @@ impl Scene<'_> {
 }
 
 /// Queues a thread for each of the phrases that stands here, so that the longest is tried first.
-fn branch_on_phrases(phrases: &[Vec<WordId>], tokens: &[Token], thread: Thread, trail: &mut Trail) {
-    let tokens = &tokens[thread.position as usize..];
-    for phrase in phrases.iter().filter(|phrase| phrase.len() <= tokens.len()) {
-        if phrase.iter().zip(tokens).skip(1).all(|(&word, token)| word == token.word) {
-            trail.threads.push(Thread { position: thread.position + phrase.len() as u32, ..thread });
+/// Returns how far any of them got.
+fn branch_on_phrases(phrases: &[Vec<WordId>], tokens: &[Token], thread: Thread, trail: &mut Trail) -> u32 {
+    let (tokens, mut reach) = (&tokens[thread.position as usize..], thread.position);
+    for phrase in phrases {
+        let matched = 1 + phrase.iter().zip(tokens).skip(1).take_while(|&(&word, token)| word == token.word).count();
+        let position = thread.position + matched as u32;
+        reach = reach.max(position);
+        if matched == phrase.len() {
+            trail.threads.push(Thread { position, ..thread });
         }
     }
+    reach
 }
 
 fn is_at(anchor: Anchor, position: u32, sentence: Span, tokens: &[Token]) -> bool {

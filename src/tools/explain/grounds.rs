@@ -50,6 +50,9 @@ impl View<'_, '_> {
         };
         let answers = Some(rows_of(DecisionKind::Answer)).filter(|answers| !answers.is_empty());
         let mut reached = answers.unwrap_or_else(|| rows_of(DecisionKind::Eliminate));
+        // An event also counts by changing a state that the proof finds unset.
+        let states = route.relations.iter().filter(|&&id| program.relations[id].kind == RelationKind::State);
+        reached.extend(states.flat_map(|&id| (0..self.derivation.facts.relations[id].len()).map(move |row| (id, row))));
         let (mut grounds, mut next) = (Grounds::default(), 0);
         while let Some(&fact) = reached.get_index(next) {
             next += 1;

@@ -72,7 +72,9 @@ impl<'a> Mutator<'a> {
         old: impl Iterator<Item = &'w String>,
         new: &'a [String],
     ) -> Option<String> {
-        let (from, to) = (self.pick(old)?, self.pick(self.unmentioned(new))?);
+        let mut new = self.unmentioned(new);
+        new.retain(|word| self.words.declared.unsure.binary_search(word).is_err());
+        let (from, to) = (self.pick(old)?, self.pick(new)?);
         case.edit_all(|text| replace_word(text, from, to));
         case.replaced = Some([from.clone(), to.clone()]);
         Some(format!("{from} becomes {to}"))

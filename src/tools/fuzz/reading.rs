@@ -15,7 +15,7 @@ pub struct Reading {
     /// The story's sentences with the blanks after them. A quotation is not cut.
     pub pieces: Vec<String>,
     pub names: IndexSet<String>,
-    /// Nouns that the rules do not know.
+    /// Nouns that are in none of the rules' word sets.
     pub things: IndexSet<String>,
     /// Words of the rules' sets that no fact holds as a value.
     pub swappable: IndexSet<String>,
@@ -46,6 +46,11 @@ impl Reading {
             tokens.iter().filter(|token| !token.is(shape::CAPITAL)).map(|token| token.word).collect();
         let in_story: FxHashSet<_> = tokens[document.story.range()].iter().map(|token| token.word).collect();
         let (mut reading, mut seen) = (Self { pieces: pieces(story, work), ..Self::default() }, FxHashSet::default());
+        // Such a word is known only because a pattern spells it, which is how a hard-coded thing looks.
+        let is_plain_value = |word: &str| {
+            values.iter().any(|value| value == word)
+                && words.declared.listed.binary_search_by(|listed| listed.as_str().cmp(word)).is_err()
+        };
         let lower_case = document.source.to_lowercase();
         for (at, token) in tokens.iter().enumerate() {
             let (bytes, word) = (token.from as usize..token.to as usize, vocabulary.text(token.word));
@@ -68,7 +73,7 @@ impl Reading {
                 {
                     reading.names.insert(spelled.to_owned());
                 }
-            } else if is_known {
+            } else if is_known && !(after_article && is_plain_value(word)) {
                 if token.class != 0 && !after_article && !is_asked && bytes.end <= story.len() {
                     reading.verbs.push(bytes);
                 }
