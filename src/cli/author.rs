@@ -58,9 +58,10 @@ impl Fmt {
             let (name, text) = (file.display().to_string(), read_text(&file)?);
             match format(0, &text) {
                 Ok(formatted) if formatted == text => {}
-                Ok(_) if self.check => {
+                Ok(formatted) if self.check => {
                     found = true;
-                    writeln!(io::stdout(), "{name} is not formatted")?;
+                    let line = 1 + text.lines().zip(formatted.lines()).take_while(|(old, new)| old == new).count();
+                    writeln!(io::stdout(), "{name} is not formatted, from line {line}")?;
                 }
                 Ok(formatted) => {
                     write_file(&file, formatted.as_bytes())?;

@@ -1,5 +1,6 @@
 //! The flags and the output that several commands share.
 
+use crate::check::modules::files_at;
 use crate::ir::Program;
 use crate::lower::{Scrutiny, compile};
 use crate::runtime::corpus::{Item, Place, warn};
@@ -31,7 +32,19 @@ impl Rules {
         self.solver_under(Scrutiny::Errors)
     }
 
-    pub fn solver_under(&self, scrutiny: Scrutiny) -> Result<Program> {
+    /// A pack's folder holds its sample too, so naming it as the corpus looks like naming the rules.
+    pub fn solver_for(&self, corpus: &CorpusArguments, scrutiny: Scrutiny) -> Result<Program> {
+        let is_pack = |path: &&PathBuf| path.is_dir() && files_at(path).is_ok();
+        if let Some(pack) = corpus.paths.iter().filter(|_| self.rules.is_none()).find(is_pack) {
+            let pack = pack.display();
+            warn(format_args!(
+                "{pack} has rule files, but the bundled packs are used; to use those, add --rules {pack}"
+            ));
+        }
+        self.solver_under(scrutiny)
+    }
+
+    fn solver_under(&self, scrutiny: Scrutiny) -> Result<Program> {
         let program = self.compile(scrutiny)?;
         if program.tables.routes.is_empty() {
             bail!("the rules have no route, so no item would reach them; add one, as in `route mine;`");

@@ -1,6 +1,7 @@
 //! The commands that measure rules against labels.
 
 use super::common::{Format, Rules, write_file};
+use crate::lower::Scrutiny;
 use crate::runtime::corpus::protect_inputs;
 use crate::runtime::model::ModelArguments;
 use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
@@ -36,7 +37,7 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self) -> Result<ExitCode> {
-        let program = self.rules.solver()?;
+        let program = self.rules.solver_for(&self.corpus, Scrutiny::Errors)?;
         let mut inputs = program.sources.paths();
         let model = self.model.connect(Some(&self.corpus.paths), &inputs)?;
         inputs.extend(self.model.cache.iter().chain(&self.model.trace).cloned());
@@ -103,7 +104,11 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 
 impl Calibrate {
     pub fn run(self) -> Result<ExitCode> {
-        let report = calibrate::calibrate(&self.rules.solver()?, &self.corpus, self.precision)?;
+        let report = calibrate::calibrate(
+            &self.rules.solver_for(&self.corpus, Scrutiny::Errors)?,
+            &self.corpus,
+            self.precision,
+        )?;
         self.format.print(&report)?;
         Ok(exit_code(report.errors > 0 || report.routes.iter().any(|route| route.chosen.is_none())))
     }

@@ -38,6 +38,8 @@ enum Command {
     Fmt(author::Fmt),
     /// Report the faults in rule files
     Check(write::Check),
+    /// Show how a name is defined, such as `leave` of the English library
+    Doc(write::Doc),
     /// Run the tests in rule files
     Test(write::Test),
     /// Rank what keeps items from being answered
@@ -70,6 +72,7 @@ pub fn main() -> ExitCode {
         Command::Solve(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Doc(command) => command.run(),
         Command::Test(command) => command.run(),
         Command::Gaps(command) => command.run(),
         Command::Eval(command) => command.run(),

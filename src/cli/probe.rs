@@ -32,7 +32,7 @@ pub struct Fuzz {
 
 impl Fuzz {
     pub fn run(self) -> Result<ExitCode> {
-        let program = self.rules.solver_under(Scrutiny::Everything)?;
+        let program = self.rules.solver_for(&self.corpus, Scrutiny::Everything)?;
         let unstated = if self.seconds.is_some() { usize::MAX } else { DEFAULT_CASES };
         let settings = fuzz::Settings {
             seed: self.seed,
@@ -61,7 +61,7 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(self) -> Result<ExitCode> {
-        let report = audit::audit(&self.rules.solver()?, &self.corpus)?;
+        let report = audit::audit(&self.rules.solver_for(&self.corpus, Scrutiny::Errors)?, &self.corpus)?;
         self.format.print(&report)?;
         Ok(exit_code(report.found_anything()))
     }

@@ -2,6 +2,7 @@
 
 use super::common::{Format, Rules};
 use crate::interpreter::Interpreter;
+use crate::lower::Scrutiny;
 use crate::runtime::command::{self, SolveArguments};
 use crate::runtime::corpus::{BadRecord, Id, Place};
 use crate::runtime::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
@@ -21,7 +22,7 @@ pub struct Solve {
 
 impl Solve {
     pub fn run(self) -> Result<ExitCode> {
-        let program = self.rules.solver()?;
+        let program = self.rules.solver_for(&self.arguments.corpus, Scrutiny::Errors)?;
         command::solve(&program.tables, || Interpreter::new(&program, ()), &self.arguments, &program.sources.paths())
     }
 }
@@ -51,7 +52,7 @@ struct Explained {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
-        let program = self.rules.solver()?;
+        let program = self.rules.solver_for(&self.corpus, Scrutiny::Errors)?;
         let new_worker = || {
             let (mut explainer, wanted) = (Explainer::new(&program), &self.id);
             explainer.with_tokens = self.tokens;

@@ -4,7 +4,7 @@ use super::common::{Format, Rules, write_diagnostics};
 use crate::lower::{Scrutiny, compile};
 use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::report::counted;
-use crate::tools::{gaps, testing};
+use crate::tools::{doc, gaps, testing};
 use anyhow::{Result, bail};
 use serde_json::json;
 use std::io::{self, Write};
@@ -84,6 +84,25 @@ fn describe(code: &str) -> Result<ExitCode> {
 }
 
 #[derive(clap::Args)]
+pub struct Doc {
+    /// A word set, pattern, relation, state or inflection
+    name: String,
+    #[command(flatten)]
+    rules: Rules,
+}
+
+impl Doc {
+    pub fn run(self) -> Result<ExitCode> {
+        let definitions = doc::definitions(&compile(self.rules.rules.as_deref(), Scrutiny::Everything)?, &self.name);
+        if definitions.is_empty() {
+            bail!("no rule file defines `{}`; built-in names are in the language reference", self.name);
+        }
+        io::stdout().write_all(definitions.join("\n").as_bytes())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
 pub struct Test {
     #[command(flatten)]
     rules: RulesAlone,
@@ -121,7 +140,7 @@ pub struct Gaps {
 
 impl Gaps {
     pub fn run(self) -> Result<ExitCode> {
-        let report = gaps::find(&self.rules.solver()?, &self.corpus, self.top)?;
+        let report = gaps::find(&self.rules.solver_for(&self.corpus, Scrutiny::Errors)?, &self.corpus, self.top)?;
         self.format.print(&report)?;
         Ok(exit_code(report.errors > 0))
     }

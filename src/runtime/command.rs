@@ -18,7 +18,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 pub struct SolveArguments {
     #[command(flatten)]
-    corpus: CorpusArguments,
+    pub corpus: CorpusArguments,
     /// Show the time and the matches of the costliest rules on standard error
     #[arg(long)]
     profile: bool,

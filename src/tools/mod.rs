@@ -14,6 +14,8 @@ pub mod compare;
 #[cfg(feature = "cli")]
 pub mod coverage;
 #[cfg(feature = "cli")]
+pub mod doc;
+#[cfg(feature = "cli")]
 pub mod eval;
 #[cfg(feature = "cli")]
 pub mod fetch;

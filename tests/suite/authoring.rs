@@ -92,3 +92,31 @@ fn explain_shows_where_a_pattern_stopped() {
 fn completions_know_the_flags() {
     Scratch::new().run("completions bash").exits(0).says("--deny-warnings");
 }
+
+#[test]
+fn doc_shows_the_whole_definition_of_a_name() {
+    let rules = "tom 1;\n/// Farm animals.\npub words animal =\n  | \"cow\"\n  | \"hen\";\npub words other = \"x\";\n";
+    let folder = Scratch::new().file("a.tom", rules);
+    let expected = "// a.tom:3\n/// Farm animals.\npub words animal =\n  | \"cow\"\n  | \"hen\";\n";
+    assert_eq!(folder.run("doc animal --rules a.tom").exits(0).stdout, expected);
+    folder.run("doc leave").exits(0).says("\"depart\"");
+    folder.run("doc animal").exits(2);
+}
+
+#[test]
+fn a_pack_that_is_named_as_a_corpus_gets_a_hint() {
+    let folder = Scratch::new();
+    folder.run("new pets").exits(0);
+    folder.run("eval pets").says("add --rules pets");
+    assert_eq!(folder.run("eval --rules pets pets").exits(0).stderr, "");
+}
+
+#[test]
+fn the_tutorial_builds_the_example_pack() {
+    let page = read(&repository("docs/tutorial.md"));
+    let blocks: String = page.split("```tom\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let pack = read(&repository("examples/group-chat/main.tom"));
+    assert!(blocks.split_whitespace().eq(pack.split_whitespace()));
+    let scores = tomc_in(&repository("examples"), "eval --json --rules group-chat group-chat", "").exits(0).json();
+    assert!(scores["precision"] == 1.0 && scores["determinism"].as_f64() > Some(0.9), "{scores}");
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const SOUND: &str = r#"tom 1;
 use english;
 route shelves;
-words puts = "put" | "placed";
+words puts = "secreted" | "cached";
 extract story {
   moved(key(thing), key(place)) <- Capital negation? ^puts "the" thing:Word "in the" place:Word;
   left(key(who)) <- who:Capital negation? ^leave;
@@ -28,7 +28,7 @@ fn items() -> String {
     let cast = [("Mia", "Omar", "ball"), ("Lena", "Ravi", "key"), ("Noor", "Mia", "coin")];
     let items = cast.map(|(seeker, mover, thing)| {
         json!({
-            "story": format!("{seeker} put the {thing} in the basket. {seeker} left. {mover} put the {thing} in the box."),
+            "story": format!("{seeker} secreted the {thing} in the basket. {seeker} left. {mover} secreted the {thing} in the box."),
             "question": format!("Where will {seeker} most likely seek the {thing}?"),
             "options": ["basket", "box"],
         })
@@ -105,7 +105,7 @@ fn finds_a_shortcut_that_is_blind_to_the_story() {
 
 #[test]
 fn finds_a_synonym_that_is_treated_apart() {
-    finds("swap_synonym", &[("on left(who) set", r#"on left(who), not story ~ "placed" set"#)]);
+    finds("swap_synonym", &[("on left(who) set", r#"on left(who), not story ~ "cached" set"#)]);
 }
 
 #[test]
@@ -124,6 +124,13 @@ fn finds_an_answer_that_is_only_what_is_left() {
         "remove_answer",
         &[("decide {", last_resort), (r#"asks(_, _, "most");"#, r#"asks(_, _, "most"), option @ o, key(o) == place;"#)],
     );
+}
+
+#[test]
+fn a_mutation_that_loses_every_answer_is_named_with_its_changes() {
+    let strict = SOUND.replace("decide {", "decide { abstain \"unread\" if unread @ _;");
+    let run = fuzz(&strict).0.run("fuzz --rules rules.tom items.jsonl").exits(0);
+    run.says("insert_filler lost every answer").says("is inserted");
 }
 
 #[test]

@@ -17,14 +17,13 @@ const NOT_YET: WordId = WordId::MAX;
 
 /// The form in which texts are compared: folded letters and digits, so "Dish bowl" and "dish_bowl" are one.
 pub fn key_of(text: &str) -> String {
-    let mut key = String::new();
-    fold(text, &mut key);
-    key.retain(|c| c.is_alphanumeric() || c == '.');
-    if key.contains(char::is_alphabetic) || key.starts_with('.') || key.ends_with('.') {
-        // Only a number keeps its point.
-        key.retain(|c| c != '.');
-    }
-    key
+    let mut folded = String::new();
+    fold(text, &mut folded);
+    let is_digit_at = |at: usize| folded.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+    // 1.5 is not 15, and 1:30 is not 130.
+    let is_in_number = |at: usize| at > 0 && is_digit_at(at - 1) && is_digit_at(at + 1);
+    let counts = |&(at, c): &(usize, char)| c.is_alphanumeric() || (matches!(c, '.' | ':') && is_in_number(at));
+    folded.char_indices().filter(counts).map(|(_, c)| c).collect()
 }
 
 /// The Snowball stemmer that a rule file names.

@@ -104,7 +104,10 @@ pub fn fuzz(program: &Program, corpus: &[Item], settings: &Settings) -> FuzzRepo
                 (report.cases, tally.cases) = (report.cases + 1, tally.cases + 1);
                 match ruling {
                     Ruling::Held => {}
-                    Ruling::Lost => (report.lost, tally.lost) = (report.lost + 1, tally.lost + 1),
+                    Ruling::Lost => {
+                        (report.lost, tally.lost) = (report.lost + 1, tally.lost + 1);
+                        tally.lost_by.extend((tally.lost_by.len() < report::MOST_NAMED).then_some(case.change));
+                    }
                     Ruling::Broken(_) => {
                         tally.broken += 1;
                         let (_, cases, items) =

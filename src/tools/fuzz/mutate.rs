@@ -123,7 +123,9 @@ impl<'a> Mutator<'a> {
 
     fn swap_opposite(&mut self, case: &mut Case) -> Option<String> {
         let pairs = self.words.declared.opposites.iter().flat_map(|(a, b)| [(a, b), (b, a)]);
-        let once = |words: &str| occurrences(&self.item.question, words).count() == 1;
+        // A word that an option has too may only quote that option.
+        let is_quoted = |words: &str| self.item.options.iter().any(|option| has_word(option, words));
+        let once = |words: &str| occurrences(&self.item.question, words).count() == 1 && !is_quoted(words);
         let (from, to) =
             self.pick(pairs.filter(|(from, to)| once(from) && !has_word(&self.item.question, to)).collect::<Vec<_>>())?;
         case.question[1] = replace_word(&self.item.question, from, to);

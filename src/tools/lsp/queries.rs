@@ -6,6 +6,7 @@ use crate::check::builtins::{ELEMENTS, FUNCTIONS};
 use crate::lower::Compilation;
 use crate::syntax::lexer::lex;
 use crate::syntax::{FileId, Location, Sources};
+use crate::tools::doc::{Description, describe};
 use crate::tools::format::format;
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,20 +64,11 @@ pub fn references(workspace: &Workspace, uri: &str, parameters: &Json) -> Option
     Some(places.into_iter().filter_map(|at| location(workspace, compilation.sources(), at)).collect())
 }
 
-/// The line that defines a name, and the `///` comment above it.
-fn describe(sources: &Sources, definition: Location) -> (&str, String) {
-    let text = &sources.0[definition.file].text;
-    let start = text[..definition.from as usize].rfind('\n').map_or(0, |end| end + 1);
-    let mut comment: Vec<_> = text[..start].lines().rev().map_while(|line| line.trim().strip_prefix("///")).collect();
-    comment.reverse();
-    let comment: Vec<_> = comment.into_iter().map(str::trim).collect();
-    (text[start..].lines().next().unwrap_or_default().trim(), comment.join("\n"))
-}
-
 pub fn hover(workspace: &Workspace, uri: &str, parameters: &Json) -> Option<Json> {
     let compilation = workspace.compile(uri, Reach::Imports)?;
-    let (line, comment) = describe(compilation.sources(), definition_at(&compilation, parameters)?);
-    Some(json!({"contents": {"kind": "markdown", "value": format!("```tom\n{line}\n```\n\n{comment}").trim_end()}}))
+    let Description { statement, comment } = describe(compilation.sources(), definition_at(&compilation, parameters)?);
+    let text = format!("```tom\n{statement}\n```\n\n{}", comment.join("\n"));
+    Some(json!({"contents": {"kind": "markdown", "value": text.trim_end()}}))
 }
 
 /// Every name in sight. Editors narrow the list down themselves.
@@ -94,7 +86,8 @@ pub fn completion(workspace: &Workspace, uri: &str, _: &Json) -> Option<Json> {
         items.insert(name, json!({"label": name, "kind": kind}));
     }
     for &definition in compilation.names[ASKED].iter().rev() {
-        let (name, (line, comment)) = (sources.text(definition), describe(sources, definition));
+        let (name, Description { statement, comment }) = (sources.text(definition), describe(sources, definition));
+        let (line, comment) = (statement.lines().next(), comment.join("\n"));
         items.insert(name, json!({"label": name, "kind": VARIABLE, "detail": line, "documentation": comment}));
     }
     Some(items.into_values().collect())
