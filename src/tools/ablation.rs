@@ -26,7 +26,8 @@ pub fn variants(
         techniques.map(str::to_owned).chain(program.tables.routes.iter().map(|route| route.name.clone())).collect();
     let variant = |name: &String| {
         let mut variant = Variant { name: name.clone(), program: compile()?, techniques: Techniques::default() };
-        if !(all.contains(name) && variant.drop_technique()) && !variant.drop_rules() {
+        let is_technique = all.contains(name) && variant.drop_technique();
+        if !is_technique && !variant.drop_rules() {
             bail!("\"{name}\" is no relation that a route uses, and none of {}", all.join(", "));
         }
         Ok(variant)

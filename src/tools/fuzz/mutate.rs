@@ -105,7 +105,8 @@ impl<'a> Mutator<'a> {
     }
 
     fn respace(&mut self, case: &mut Case) -> String {
-        let edits: [(&str, fn(&str) -> String); 6] = [
+        type Edit = fn(&str) -> String;
+        let edits: [(&str, Edit); 6] = [
             ("spaces are doubled", |text| text.replace(' ', "  ")),
             ("spaces do not break", |text| text.replace(' ', "\u{a0}")),
             ("lines end in a space and CRLF", |text| text.replace("\r\n", "\n").replace('\n', " \r\n")),

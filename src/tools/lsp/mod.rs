@@ -24,7 +24,8 @@ pub fn serve() -> Result<bool> {
     let (mut workspace, mut is_stale, mut is_shut_down) = (Workspace::default(), false, false);
     let publish = |uri: &str, diagnostics: Vec<Json>| {
         let parameters = json!({"uri": uri, "diagnostics": diagnostics});
-        connection.sender.send(Notification::new("textDocument/publishDiagnostics".into(), parameters).into())
+        let notification = Notification::new("textDocument/publishDiagnostics".into(), parameters);
+        anyhow::Ok(connection.sender.send(notification.into())?)
     };
     for message in &connection.receiver {
         match message {
