@@ -48,7 +48,9 @@ impl<'a> Checker<'a> {
                 let relation = self.statement("decline", None, conditions, *at);
                 return self.out.modules[self.module].declines.push(relation);
             }
-            Decision::Abstain(reason, about) => ("abstain", DecisionKind::Abstain(reason.node.clone()), about.as_ref()),
+            Decision::Abstain(reason, about) => {
+                ("abstain at", DecisionKind::Abstain(reason.node.clone()), about.as_ref())
+            }
             Decision::Answer(value) => ("answer", DecisionKind::Answer, Some(value)),
             Decision::Guess(value) => ("guess", DecisionKind::Guess, Some(value)),
             Decision::Eliminate(value) => ("eliminate", DecisionKind::Eliminate, Some(value)),

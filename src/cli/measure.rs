@@ -1,6 +1,6 @@
 //! The commands that measure rules against labels.
 
-use super::common::{Format, Rules, write_file};
+use super::common::{Format, Rules, parse_share, write_file};
 use crate::lower::Scrutiny;
 use crate::runtime::corpus::protect_inputs;
 use crate::runtime::model::ModelArguments;
@@ -96,10 +96,6 @@ pub struct Calibrate {
     precision: f64,
     #[command(flatten)]
     format: Format,
-}
-
-fn parse_share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1, such as 0.98")
 }
 
 impl Calibrate {

@@ -1,6 +1,6 @@
 //! The command that lets a builder improve a pack.
 
-use super::common::{Format, Rules, read_items};
+use super::common::{Format, Rules, parse_share, read_items};
 use crate::lower::Scrutiny;
 use crate::runtime::corpus::Item;
 use crate::runtime::model::budget::{Budget, Prices};
@@ -94,10 +94,6 @@ struct BuilderArguments {
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim_end_matches('%').parse().ok().filter(|percent| (1.0..100.0).contains(percent));
     percent.ok_or("give a percentage from 1 to 99, such as 5")
-}
-
-fn parse_share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1")
 }
 
 impl BuilderArguments {

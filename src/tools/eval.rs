@@ -3,8 +3,7 @@
 use super::ablation::Variant;
 use super::explain::Explainer;
 use super::grading::Grader;
-use super::html::Detail;
-use super::outcome::{Outcome, Trial, corpus_of};
+use super::outcome::{Detail, Outcome, Trial, corpus_of};
 use super::score::{Evaluation, Scorer};
 use crate::interpreter::Interpreter;
 use crate::ir::Program;

@@ -1,10 +1,11 @@
 //! What became of one item in an evaluation. Saved runs store it.
 
+use super::explain::{Explainer, Segment};
 use super::grading::Grader;
-use super::html::Detail;
 use super::split::group_of;
 use crate::runtime::corpus::{Id, Item, Place};
 use crate::runtime::model::client::digest;
+use crate::runtime::model::consult::Exchange;
 use crate::runtime::stream::{ResultLine, Status, Usage};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -55,6 +56,33 @@ pub struct Outcome {
     pub variants: Vec<Trial>,
     #[serde(skip)]
     pub detail: Option<Detail>,
+}
+
+/// What an item opens to on the HTML page.
+#[derive(Clone, Debug, Serialize)]
+pub struct Detail {
+    story: Vec<Segment>,
+    pub question: String,
+    options: Vec<String>,
+    label: Option<String>,
+    proof: String,
+    timeline: String,
+    exchanges: Vec<Exchange>,
+}
+
+impl Detail {
+    pub fn new(item: &Item, explainer: &mut Explainer, exchanges: &[Exchange]) -> Option<Self> {
+        let explanation = explainer.explain((&item.story, &item.question, &item.options)).ok()?;
+        Some(Self {
+            story: explainer.segments(item.story.len(), explanation.route.as_deref()),
+            question: item.question.clone(),
+            options: item.options.clone(),
+            label: item.answer.clone(),
+            proof: explanation.proof.iter().chain(&explanation.failed).map(ToString::to_string).collect(),
+            timeline: explanation.timeline.iter().map(ToString::to_string).collect(),
+            exchanges: exchanges.to_vec(),
+        })
+    }
 }
 
 fn item_digest(item: &Item) -> String {
