@@ -6,7 +6,7 @@ use crate::runtime::corpus::Item;
 use crate::runtime::model::budget::{Budget, Prices};
 use crate::runtime::model::client::{Client, Endpoint, digest};
 use crate::runtime::model::{ModelArguments, parse_amount, parse_seconds};
-use crate::runtime::stream::{CorpusArguments, json_line};
+use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::refine::{Builder, Pack, Run, Store};
 use crate::tools::split;
 use anyhow::{Result, bail};
@@ -150,8 +150,9 @@ impl Refine {
             parts,
             store,
         };
-        self.format.print(&run.refine(self.repeats.get())?)?;
-        Ok(ExitCode::SUCCESS)
+        let report = run.refine(self.repeats.get())?;
+        self.format.print(&report)?;
+        Ok(exit_code(report.only_refused()))
     }
 
     /// With the files that it was read from.

@@ -68,7 +68,7 @@ fn a_revision_that_memorises_the_seen_items_is_refused() {
         let facts: String = pets_in(&request.text()).into_iter().map(recall).collect();
         reply(&format!("{START}{facts}decide {{ answer room if asks(pet), recalled(pet, room); }}\n"))
     });
-    let report = folder().run(&refine(&builder, "--rounds 1")).exits(0).json();
+    let report = folder().run(&refine(&builder, "--rounds 1")).exits(1).json();
     let round = &report["repeats"][0]["rounds"][0];
     assert!(round["seen"]["gain"]["difference"].as_f64() > Some(0.3) && round["gate"]["gain"]["difference"] == 0.0);
     assert_eq!((&round["kept"], &report["rules"]), (&json!(false), &Value::Null));
@@ -79,7 +79,7 @@ fn a_gain_does_not_pay_for_lost_precision_or_a_fuzz_finding() {
     let guessing = format!("{START}decide {{ answer \"hall\" if not went(_, _); }}\n");
     let deaf = general_fix().replace(r#"pet:Word ("ran""#, r#"pet:Word "never"? ("ran""#);
     let builder = Server::new(move |number, _| reply([&guessing, &deaf][number]));
-    let report = folder().run(&refine(&builder, "--rounds 2")).exits(0).json();
+    let report = folder().run(&refine(&builder, "--rounds 2")).exits(1).json();
     assert_eq!(verdicts(&report), ["refused: the rules' precision is too low", "refused: it adds a fuzz finding"]);
 }
 
@@ -105,7 +105,7 @@ fn a_builder_that_never_compiles_ends_cleanly_and_writes_nothing_outside() {
         3 => says(""),
         _ => reply(&format!("tom 1; fault {number}\n")),
     });
-    let report = folder.run(&refine(&builder, "--rounds 1")).exits(0).json();
+    let report = folder.run(&refine(&builder, "--rounds 1")).exits(1).json();
     assert_eq!(verdicts(&report), ["refused: it is still broken after 10 repairs"]);
     assert_eq!((builder.requests().len(), outside.exists()), (11, false));
     assert!(builder.requests()[1..3].iter().all(|request| request.text().contains("no path inside the pack")));

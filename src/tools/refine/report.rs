@@ -44,6 +44,12 @@ impl RefineReport {
         let best = improved.max_by(|a, b| a.ending.gate.gain.difference.total_cmp(&b.ending.gate.gain.difference));
         Self { rules: best.map(|repeat| repeat.rules.clone()), test_gain, repeats }
     }
+
+    /// Whether there was a revision to judge, and none was kept.
+    pub fn only_refused(&self) -> bool {
+        let mut rounds = self.repeats.iter().flat_map(|repeat| &repeat.rounds);
+        self.rules.is_none() && rounds.any(|round| round.verdict.starts_with("refused"))
+    }
 }
 
 impl fmt::Display for Repeat {
