@@ -89,7 +89,8 @@ impl Log {
         static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b[A-Z]\w+|[Tt]he \w+").unwrap());
         let (mut facts, mut names) = (Rooms::default(), IndexSet::new());
         let mut names_in = |text: &str| -> Vec<Name> {
-            let text = text.replace("The ", "the ");
+            // Some claims leave the article out: "claimed that melon is".
+            let text = text.replace("The ", "the ").replace("that the ", "that ").replace("that ", "the ");
             NAME.find_iter(&text).map(|name| names.insert_full(name.as_str().replace("the ", "")).0).collect()
         };
         let lines = item["story"].as_str().unwrap().lines().filter(|line| line.starts_with(char::is_numeric));
