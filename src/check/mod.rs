@@ -36,6 +36,8 @@ struct Checker<'a> {
     module: ModuleId,
     out: Checked,
     names: Vec<FxHashMap<&'a str, names::Entry>>,
+    /// For each module, itself and those that it passes on with `pub use`.
+    passed_on: Vec<Vec<ModuleId>>,
     /// The named patterns, with their modules.
     patterns: Vec<(ModuleId, &'a ItemKind)>,
     types: Types,
@@ -56,6 +58,7 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
         module: 0,
         out: Checked::default(),
         names: vec![FxHashMap::default(); modules.all.len()],
+        passed_on: (0..modules.all.len()).map(|module| modules.closure(module, |import| import.public)).collect(),
         patterns: Vec::new(),
         types: Types::default(),
         columns: Vec::new(),

@@ -147,7 +147,7 @@ impl<'a> Checker<'a> {
     fn imported(&self, module: ModuleId, alias: Option<&Name>) -> Vec<ModuleId> {
         let imports = self.modules.all[module].imports.iter();
         let imports = imports.filter(|import| alias.is_none_or(|alias| import.alias == alias.node));
-        imports.flat_map(|import| self.modules.closure(import.module, |import| import.public)).collect()
+        imports.flat_map(|import| &self.passed_on[import.module]).copied().collect()
     }
 
     pub(super) fn names_in_sight(&self, module: ModuleId) -> Vec<Location> {

@@ -100,7 +100,7 @@ pub struct Tokens {
     pub stemmer: Option<Located<String>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Words {
     Literals(usize),
     Set(usize),

@@ -1,17 +1,20 @@
 //! Compiles the patterns of one route to automata.
 
 use super::dependencies::Dependencies;
-use super::lexicon::LexiconBuilder;
+use super::lexicon::{LexiconBuilder, Set};
 use crate::check::budget::Budget;
 use crate::check::program::{Pattern, Words};
 use crate::runtime::tables::{Automata, FactElement, GAP, Instruction, State};
 use crate::runtime::text::shape;
 use crate::syntax::{Code, Diagnostic, Located, Location, limits};
+use rustc_hash::FxHashMap;
 
 pub struct AutomataBuilder<'a, 'b> {
     route: Dependencies<'a>,
     extensions: Vec<&'a (usize, Words)>,
     lexicon: &'b mut LexiconBuilder,
+    /// What each choice of words comes to with this route's extensions.
+    sets: FxHashMap<&'a Words, Set>,
     faults: &'b mut Vec<Diagnostic>,
     automata: Automata,
     /// The patterns of looks around, which follow the pattern that holds them, each with the state that starts it.
@@ -33,7 +36,8 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
             route.scope.modules.iter().flat_map(|&module| &route.checked.modules[module].word_extensions).collect();
         let number = 2 * route.scope.owner + usize::from(route.scope.is_probe);
         let (automata, at) = (Automata { number, ..Automata::default() }, Location::default());
-        Self { route, extensions, lexicon, faults, automata, looks: Vec::new(), opened: Vec::new(), at, budget: 0 }
+        let (sets, looks, opened) = Default::default();
+        Self { route, extensions, lexicon, sets, faults, automata, looks, opened, at, budget: 0 }
     }
 
     pub fn finish(self) -> Automata {
@@ -81,6 +85,10 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
         self.faults.push(Diagnostic::new(code, at, message, help));
     }
 
+    fn set(&mut self, words: &'a Words) -> Set {
+        *self.sets.entry(words).or_insert_with(|| self.lexicon.set(self.route.checked, words, &self.extensions))
+    }
+
     fn next_state(&self) -> State {
         self.automata.code.len() as State
     }
@@ -115,7 +123,7 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
         }
         match *pattern {
             Pattern::Words(ref words) => {
-                let set = self.lexicon.set(self.route.checked, words, &self.extensions);
+                let set = self.set(words);
                 self.push(
                     set.heads.map_or(Instruction::Word(set.id), |heads| Instruction::Phrase { set: set.id, heads }),
                 );
@@ -220,7 +228,7 @@ impl<'a, 'b> AutomataBuilder<'a, 'b> {
 
     fn look(&mut self, body: &'a Pattern, behind: bool, wanted: bool) {
         if let (Pattern::Words(words), false, false) = (body, behind, wanted) {
-            let set = self.lexicon.set(self.route.checked, words, &self.extensions);
+            let set = self.set(words);
             if set.heads.is_none() {
                 self.push(Instruction::NotWord(set.id));
                 return;

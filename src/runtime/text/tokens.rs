@@ -8,6 +8,9 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Appends the form under which a token is looked up: lower-case, composed, and with plain quotes and dashes.
 pub fn fold(token: &str, folded: &mut String) {
+    if token.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return folded.extend(token.chars().map(|c| c.to_ascii_lowercase()));
+    }
     let plain = |c| match c {
         '‘' | '’' | 'ʼ' | '´' | '`' => '\'',
         '“' | '”' | '„' | '«' | '»' => '"',

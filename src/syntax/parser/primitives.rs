@@ -7,6 +7,7 @@ use chumsky::error::{Error, LabelError};
 use chumsky::prelude::*;
 use chumsky::util::MaybeRef;
 use chumsky::{DefaultExpected, primitive};
+use smallvec::SmallVec;
 
 pub type Lexemes<'s> = &'s [Lexeme<'s>];
 pub type Extra = extra::Err<Failure>;
@@ -18,7 +19,7 @@ pub type Rule<'s, T> = Boxed<'s, 's, Lexemes<'s>, T, Extra>;
 pub struct Failure {
     /// The number of the lexeme.
     pub position: usize,
-    expected: Vec<&'static str>,
+    expected: SmallVec<[&'static str; 4]>,
 }
 
 impl Failure {
@@ -49,7 +50,7 @@ impl<'s> Error<'s, Lexemes<'s>> for Failure {
 
 impl<'s> LabelError<'s, Lexemes<'s>, DefaultExpected<'s, Lexeme<'s>>> for Failure {
     fn expected_found<E>(_: E, _: Option<MaybeRef<'s, Lexeme<'s>>>, span: SimpleSpan) -> Self {
-        Self { position: span.start, expected: Vec::new() }
+        Self { position: span.start, expected: SmallVec::new() }
     }
 }
 
