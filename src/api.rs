@@ -1,9 +1,9 @@
 //! The library: load rules, solve an item, read the proof.
 
+use crate::engine::limits::Fault;
 use crate::ir::Program;
 use crate::lower::{Scrutiny, compile};
-use crate::runtime::limits::Fault;
-use crate::tools::explain::{Explainer, Node};
+use crate::tools::author::explain::{Explainer, Node};
 use std::fmt;
 use std::path::Path;
 

@@ -1,14 +1,14 @@
 //! What the targets in `fuzz/` run. Each takes any bytes, and panics only on a fault in tomc.
 
 use crate::check::modules::load_in;
+use crate::corpus::{FieldNames, Input, Reader};
 use crate::ir::Program;
 use crate::lower::{Scrutiny, compile, compile_modules};
-use crate::runtime::corpus::{FieldNames, Input, Reader};
-use crate::runtime::model::reply;
+use crate::model::reply;
 use crate::syntax::lexer::{Kind, lex, unquote};
-use crate::tools::explain::Explainer;
-use crate::tools::format::format;
-use crate::tools::testing;
+use crate::tools::author::explain::Explainer;
+use crate::tools::author::format::format;
+use crate::tools::author::testing;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 

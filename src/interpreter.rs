@@ -1,14 +1,14 @@
 //! Runs rules by walking their steps. It is the reference for the generated code, and it can be watched as it works.
 
+use crate::engine::facts::{Row, Rows};
+use crate::engine::layers::Backend;
+use crate::engine::limits::Fault;
+use crate::engine::matcher::Scene;
+use crate::engine::solver::Solver;
+use crate::engine::tables::{RelationId, RuleId};
+use crate::engine::value::{Span, Value};
+use crate::engine::work::Work;
 use crate::ir::{Access, Program, Rule, Slot, Step, Term};
-use crate::runtime::facts::{Row, Rows};
-use crate::runtime::layers::Backend;
-use crate::runtime::limits::Fault;
-use crate::runtime::matcher::Scene;
-use crate::runtime::solver::Solver;
-use crate::runtime::tables::{RelationId, RuleId};
-use crate::runtime::value::{Span, Value};
-use crate::runtime::work::Work;
 use crate::syntax::{Located, limits};
 use std::ops::Range;
 
@@ -137,7 +137,7 @@ impl<O: Observer> Run<'_, O> {
                     End::Stop => return Ok(true),
                 };
                 into.extend(terms.iter().map(|&term| value_of(term, self.variables)));
-                return crate::runtime::limits::check_pending(&into[floor..]).map(|()| false);
+                return crate::engine::limits::check_pending(&into[floor..]).map(|()| false);
             };
             let holds = match step.node {
                 Step::Scan { relation, ref access, ref columns } => {

@@ -1,11 +1,11 @@
 //! The one form to which every construct lowers: the runtime's tables, and the bodies of rules as planned steps.
 //! The interpreter walks it, and the code generator translates it.
 
-use crate::runtime::facts::history::Moment;
-use crate::runtime::functions::{Aggregate, Function};
-use crate::runtime::tables::{RelationId, Route, Tables};
-pub use crate::runtime::value::Type;
-use crate::runtime::value::Value;
+use crate::engine::facts::history::Moment;
+use crate::engine::functions::{Aggregate, Function};
+use crate::engine::tables::{RelationId, Route, Tables};
+pub use crate::engine::value::Type;
+use crate::engine::value::Value;
 pub use crate::syntax::ast::Comparison;
 use crate::syntax::{Located, Location, Sources};
 use rustc_hash::FxHashSet;
@@ -131,7 +131,7 @@ pub enum Step {
         list: Term,
         item: Slot,
     },
-    /// Tries a pattern of [`Automata::tests`](crate::runtime::tables::Automata::tests) on a span.
+    /// Tries a pattern of [`Automata::tests`](crate::engine::tables::Automata::tests) on a span.
     Matches {
         span: Term,
         test: usize,

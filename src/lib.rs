@@ -18,7 +18,7 @@
 //! The default feature `cli` builds the `tomc` command. The library needs no feature.
 
 #![warn(missing_docs)]
-// The runtime is also the source of every native solver, so it keeps the parts that only commands use.
+// `corpus` and `stream` are also part of every native solver, so they keep the parts that only commands use.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
@@ -28,13 +28,17 @@ mod check;
 pub mod cli;
 #[cfg(feature = "cli")]
 mod codegen;
+mod corpus;
+mod engine;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
 mod interpreter;
 mod ir;
 mod lower;
-mod runtime;
+#[cfg(feature = "model")]
+mod model;
+mod stream;
 mod syntax;
 mod tools;
 

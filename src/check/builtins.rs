@@ -3,10 +3,10 @@
 use super::Checker;
 use super::program::{Pattern, builtin};
 use super::types::{NUMBER, SPAN, TEXT, TypeId};
+use crate::engine::functions::Function;
+use crate::engine::tables::{Anchor, RelationId};
+use crate::engine::text::shape;
 use crate::ir::RelationKind;
-use crate::runtime::functions::Function;
-use crate::runtime::tables::{Anchor, RelationId};
-use crate::runtime::text::shape;
 use crate::syntax::Location;
 
 /// Each with the types of its arguments and, last, of its result: `n` is a number, `t` a text, `s` a span, `a` any one

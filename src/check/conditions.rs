@@ -3,8 +3,8 @@
 use super::Checker;
 use super::program::{Goal, Goals, Inner, Rule};
 use super::types::{SPAN, TypeId};
+use crate::engine::tables::RelationId;
 use crate::ir::{Comparison, Term, Type, Variable, VariableId};
-use crate::runtime::tables::RelationId;
 use crate::syntax::ast::{Call, Condition, ConditionKind, Expression, ExpressionKind, Moment};
 use crate::syntax::{Code, Located, Location, limits};
 

@@ -3,8 +3,8 @@
 use super::Checker;
 use super::program::Route;
 use super::reasoning::constant;
+use crate::engine::tables::{DecisionKind, RelationId};
 use crate::ir::{Expectation, RelationKind, Test};
-use crate::runtime::tables::{DecisionKind, RelationId};
 use crate::syntax::ast::{Condition, Decision, Expression, Name, Number, Statement, TestStep, Text};
 use crate::syntax::{Code, Diagnostic, Located, Location};
 

@@ -6,12 +6,12 @@ use super::conditions::Body;
 use super::names::Definition;
 use super::program::Goal;
 use super::types::{NUMBER, SPAN, TEXT, TypeId};
+use crate::engine::facts::belief::UPDATE_COLUMNS;
+use crate::engine::facts::history::Moment;
+use crate::engine::functions::{Aggregate, Function};
+use crate::engine::layers::STATE_COLUMNS;
+use crate::engine::tables::RelationId;
 use crate::ir::{RelationKind, Term};
-use crate::runtime::facts::belief::UPDATE_COLUMNS;
-use crate::runtime::facts::history::Moment;
-use crate::runtime::functions::{Aggregate, Function};
-use crate::runtime::layers::STATE_COLUMNS;
-use crate::runtime::tables::RelationId;
 use crate::syntax::ast::{self, Call, Expression, ExpressionKind, Name, Path};
 use crate::syntax::{Code, Located, Location};
 

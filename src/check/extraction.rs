@@ -7,9 +7,9 @@ use super::names::Definition;
 use super::patterns::occurrences;
 use super::program::{Block, BlockKind, Goal, PatternRule, builtin};
 use super::types::{NUMBER, SPAN, TEXT};
+use crate::engine::tables::Parts;
+use crate::engine::value::Polarity;
 use crate::ir::{RelationKind, Term};
-use crate::runtime::tables::Parts;
-use crate::runtime::value::Polarity;
 use crate::syntax::ast::{self, Cue, MatchRule, Name};
 use crate::syntax::{Code, Located, Location};
 

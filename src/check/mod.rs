@@ -18,9 +18,9 @@ mod types;
 mod warnings;
 mod words;
 
+use crate::engine::tables::RelationId;
+use crate::engine::value::{Polarity, Value, parse_number};
 use crate::ir::{Relation, RelationKind};
-use crate::runtime::tables::RelationId;
-use crate::runtime::value::{Polarity, Value, parse_number};
 use crate::syntax::ast::{Item, ItemKind, Number};
 use crate::syntax::{Code, Diagnostic, Location};
 use modules::{ModuleId, Modules};

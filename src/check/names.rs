@@ -5,8 +5,8 @@ use super::builtins::{ELEMENTS, FUNCTIONS};
 use super::modules::ModuleId;
 use super::program::{Inflection, WordSet, Words};
 use super::types::{NUMBER, SPAN, TypeId};
+use crate::engine::tables::{Clock, RelationId};
 use crate::ir::RelationKind;
-use crate::runtime::tables::{Clock, RelationId};
 use crate::syntax::ast::{Call, Item, ItemKind, Name, Path, Signature};
 use crate::syntax::{Code, Diagnostic, Location, limits};
 

@@ -6,9 +6,9 @@ use super::modules::ModuleId;
 use super::names::Definition;
 use super::program::{Pattern, Words};
 use super::types::{SPAN, TEXT, TypeId};
+use crate::engine::tables::{HEAD, RelationId};
+use crate::engine::text::split_words;
 use crate::ir::RelationKind;
-use crate::runtime::tables::{HEAD, RelationId};
-use crate::runtime::text::split_words;
 use crate::syntax::ast::{self, ItemKind, Name, Path, PatternKind};
 use crate::syntax::{Code, Located, Location, limits};
 

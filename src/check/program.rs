@@ -2,12 +2,12 @@
 
 use super::budget::Budget;
 use super::modules::ModuleId;
+use crate::engine::facts::history::Moment;
+use crate::engine::functions::{Aggregate, Function};
+use crate::engine::tables::{Anchor, Ask, Clock, DecisionKind, Fallback, Parts, RelationId, Unit};
+use crate::engine::text::split_words;
+use crate::engine::value::{Polarity, Value};
 use crate::ir::{Comparison, Mutations, Relation, Term, Test, Variable, VariableId};
-use crate::runtime::facts::history::Moment;
-use crate::runtime::functions::{Aggregate, Function};
-use crate::runtime::tables::{Anchor, Ask, Clock, DecisionKind, Fallback, Parts, RelationId, Unit};
-use crate::runtime::text::split_words;
-use crate::runtime::value::{Polarity, Value};
 use crate::syntax::{Diagnostic, Located, Location};
 use indexmap::{IndexMap, IndexSet};
 use regex::Regex;

@@ -6,9 +6,9 @@ use super::names::Definition;
 use super::program::Goal;
 use super::reasoning::constant;
 use super::types::TEXT;
+use crate::engine::tables::{Ask, Fallback, Field, RelationId, Shown};
+use crate::engine::value::{ONE, Type};
 use crate::ir::{RelationKind, Term};
-use crate::runtime::tables::{Ask, Fallback, Field, RelationId, Shown};
-use crate::runtime::value::{ONE, Type};
 use crate::syntax::ast::{self, Condition, Name, PatternKind, Setting, SettingValue, Signature, Statement, Text};
 use crate::syntax::{Code, Located, Location};
 

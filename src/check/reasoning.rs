@@ -6,11 +6,11 @@ use super::expressions::apply;
 use super::names::Definition;
 use super::program::builtin;
 use super::types::SPAN;
+use crate::engine::facts::belief::role;
+use crate::engine::functions::Function;
+use crate::engine::tables::RelationId;
+use crate::engine::value::Value;
 use crate::ir::{RelationKind, Term};
-use crate::runtime::facts::belief::role;
-use crate::runtime::functions::Function;
-use crate::runtime::tables::RelationId;
-use crate::runtime::value::Value;
 use crate::syntax::ast::*;
 use crate::syntax::{Code, Located, Location};
 

@@ -3,7 +3,7 @@
 use super::Checker;
 use super::conditions::HERE;
 use super::program::{BlockKind, Checked, Pattern, PatternRule, Words};
-use crate::runtime::text::shape;
+use crate::engine::text::shape;
 use crate::syntax::ast::ItemKind;
 use crate::syntax::{Code, Diagnostic, Location};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -3,9 +3,9 @@
 use super::Checker;
 use super::names::{Definition, closest};
 use super::program::{Inflection, Pattern, Selector, Words};
-use crate::runtime::tables::Lexicon;
-use crate::runtime::text::{key_of, split_words, stemmer_named};
-use crate::runtime::value::Value;
+use crate::engine::tables::Lexicon;
+use crate::engine::text::{key_of, split_words, stemmer_named};
+use crate::engine::value::Value;
 use crate::syntax::ast::{self, Item, ItemKind, Name, Path, PatternKind, Setting, SettingValue, Text};
 use crate::syntax::{Code, Diagnostic, Located, Location};
 use petgraph::graphmap::DiGraphMap;
@@ -156,7 +156,7 @@ impl<'a> Checker<'a> {
             ("contraction", SettingValue::Words(ending), Some(words)) => {
                 let (Some(ending), Some(words)) = (self.literal(ending), self.literal(words)) else { return };
                 let (mut folded, words) = (String::new(), Located { node: split_words(&words), at: words.at });
-                crate::runtime::text::fold(&ending, &mut folded);
+                crate::engine::text::fold(&ending, &mut folded);
                 if !folded.contains('\'') || words.is_empty() {
                     let help = "write it like `contraction \"n't\" = \"not\";`";
                     return self.report(

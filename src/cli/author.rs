@@ -2,9 +2,9 @@
 
 use super::common::{write_diagnostics, write_file};
 use crate::check::modules::{files_at, read_text};
-use crate::runtime::stream::exit_code;
+use crate::stream::exit_code;
 use crate::syntax::{Source, Sources};
-use crate::tools::format::format;
+use crate::tools::author::format::format;
 use anyhow::{Context, Result, bail};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -87,7 +87,7 @@ pub struct Lsp {
 
 impl Lsp {
     pub fn run(self) -> Result<ExitCode> {
-        Ok(exit_code(!crate::tools::lsp::serve()?))
+        Ok(exit_code(!crate::tools::author::lsp::serve()?))
     }
 }
 

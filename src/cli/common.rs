@@ -1,10 +1,10 @@
 //! The flags and the output that several commands share.
 
 use crate::check::modules::files_at;
+use crate::corpus::{Item, Place, warn};
 use crate::ir::Program;
 use crate::lower::{Scrutiny, compile};
-use crate::runtime::corpus::{Item, Place, warn};
-use crate::runtime::stream::{CorpusArguments, json_line, map_in_order};
+use crate::stream::{CorpusArguments, json_line, map_in_order};
 use crate::syntax::{Diagnostic, Sources};
 use crate::tools::report::counted;
 use anyhow::{Context, Result, bail};

@@ -2,7 +2,7 @@
 
 use super::common::{Rules, write_file};
 use crate::codegen;
-use crate::runtime::corpus::protect_inputs;
+use crate::corpus::protect_inputs;
 use anyhow::{Context, Result, bail};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;

@@ -1,12 +1,12 @@
 //! The commands that make corpora.
 
 use super::common::{read_items, write_file};
-use crate::runtime::corpus::{Place, fetched_folder, protect_inputs, warn};
-use crate::runtime::stream::{CorpusArguments, Loaded, exit_code, json_line, map_in_order};
-use crate::tools::fetch::{BUNDLED_MANIFEST, Benchmark, DEFAULT_MIRROR, Manifest, stays_inside};
-use crate::tools::generate::{Generator, Shape};
+use crate::corpus::{Place, fetched_folder, protect_inputs, warn};
+use crate::stream::{CorpusArguments, Loaded, exit_code, json_line, map_in_order};
+use crate::tools::corpora::fetch::{BUNDLED_MANIFEST, Benchmark, DEFAULT_MIRROR, Manifest, stays_inside};
+use crate::tools::corpora::generate::{Generator, Shape};
+use crate::tools::corpora::split;
 use crate::tools::report::{counted, table};
-use crate::tools::split;
 use anyhow::{Context, Result, bail};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

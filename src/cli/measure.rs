@@ -1,12 +1,15 @@
 //! The commands that measure rules against labels.
 
 use super::common::{Format, Rules, parse_share, write_file};
+use crate::corpus::protect_inputs;
 use crate::lower::Scrutiny;
-use crate::runtime::corpus::protect_inputs;
-use crate::runtime::model::ModelArguments;
-use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
-use crate::tools::compare::{self, Manifest, SavedRun};
-use crate::tools::{ablation, calibrate, eval, html};
+use crate::model::ModelArguments;
+use crate::stream::{CorpusArguments, exit_code, json_line};
+use crate::tools::measure::ablation;
+use crate::tools::measure::calibrate;
+use crate::tools::measure::compare::{self, Manifest, SavedRun};
+use crate::tools::measure::eval;
+use crate::tools::measure::html;
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -68,7 +68,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::runtime::stream::conclude(match Arguments::parse().command {
+    crate::stream::conclude(match Arguments::parse().command {
         Command::Solve(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Check(command) => command.run(),

@@ -2,9 +2,10 @@
 
 use super::common::{Format, Rules, read_items};
 use crate::lower::Scrutiny;
-use crate::runtime::model::parse_seconds;
-use crate::runtime::stream::{CorpusArguments, Pace, exit_code};
-use crate::tools::{audit, fuzz};
+use crate::model::parse_seconds;
+use crate::stream::{CorpusArguments, Pace, exit_code};
+use crate::tools::fuzz;
+use crate::tools::measure::audit;
 use anyhow::{Result, bail};
 use std::process::ExitCode;
 use std::time::Duration;

@@ -1,14 +1,14 @@
 //! The command that lets a builder improve a pack.
 
 use super::common::{Format, Rules, parse_share, read_items};
+use crate::corpus::Item;
 use crate::lower::Scrutiny;
-use crate::runtime::corpus::Item;
-use crate::runtime::model::budget::{Budget, Prices};
-use crate::runtime::model::client::{Client, Endpoint, digest};
-use crate::runtime::model::{ModelArguments, parse_amount, parse_seconds};
-use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
+use crate::model::budget::{Budget, Prices};
+use crate::model::client::{Client, Endpoint, digest};
+use crate::model::{ModelArguments, parse_amount, parse_seconds};
+use crate::stream::{CorpusArguments, exit_code, json_line};
+use crate::tools::corpora::split;
 use crate::tools::refine::{Builder, Pack, Run, Store};
-use crate::tools::split;
 use anyhow::{Result, bail};
 use serde_json::json;
 use std::num::NonZeroUsize;

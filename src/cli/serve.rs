@@ -1,8 +1,8 @@
 //! The command that serves the rules over HTTP.
 
 use super::common::Rules;
-use crate::runtime::model::ModelArguments;
-use crate::runtime::stream::Pace;
+use crate::model::ModelArguments;
+use crate::stream::Pace;
 use crate::tools::serve::{Guard, Settings, TOKEN_VARIABLE, serve};
 use anyhow::{Context, Result, bail};
 use std::io::{self, Write};

@@ -1,12 +1,12 @@
 //! The commands that answer items.
 
 use super::common::{Format, Rules};
+use crate::corpus::{BadRecord, Id, Place};
 use crate::interpreter::Interpreter;
 use crate::lower::Scrutiny;
-use crate::runtime::command::{self, SolveArguments};
-use crate::runtime::corpus::{BadRecord, Id, Place};
-use crate::runtime::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
-use crate::tools::explain::{Explainer, Explanation};
+use crate::stream::command::{self, SolveArguments};
+use crate::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
+use crate::tools::author::explain::{Explainer, Explanation};
 use crate::tools::report::one_line;
 use anyhow::{Result, bail};
 use std::io::{self, Write};

@@ -2,9 +2,11 @@
 
 use super::common::{Format, Rules, write_diagnostics};
 use crate::lower::{Scrutiny, compile};
-use crate::runtime::stream::{CorpusArguments, exit_code, json_line};
+use crate::stream::{CorpusArguments, exit_code, json_line};
+use crate::tools::author::doc;
+use crate::tools::author::gaps;
+use crate::tools::author::testing;
 use crate::tools::report::counted;
-use crate::tools::{doc, gaps, testing};
 use anyhow::{Result, bail};
 use serde_json::json;
 use std::io::{self, Write};

@@ -1,7 +1,7 @@
 //! The IR as text, for people. Its form may change.
 
+use crate::engine::tables::{Layer, RelationId, RuleId};
 use crate::ir::{Access, Program, Rule, Slot, Step, Steps, Term};
-use crate::runtime::tables::{Layer, RelationId, RuleId};
 
 pub fn listing(program: &Program) -> String {
     let mut lines = Vec::new();

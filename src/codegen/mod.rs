@@ -12,7 +12,12 @@ use crate::ir::Program;
 use include_dir::{Dir, include_dir};
 use std::path::{Path, PathBuf};
 
-static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/runtime");
+static SHARED: [(&str, Dir); 4] = [
+    ("corpus", include_dir!("$CARGO_MANIFEST_DIR/src/corpus")),
+    ("engine", include_dir!("$CARGO_MANIFEST_DIR/src/engine")),
+    ("model", include_dir!("$CARGO_MANIFEST_DIR/src/model")),
+    ("stream", include_dir!("$CARGO_MANIFEST_DIR/src/stream")),
+];
 static DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/data");
 
 /// The first line of a generated crate's manifest.
@@ -44,11 +49,11 @@ pub fn generate(program: &Program, with_model: bool) -> Vec<File> {
         ("tables/Cargo.toml", include_str!("template/tables.toml").to_owned()),
         ("tables/src/lib.rs", formatted(tables::module(&program.tables))),
         ("runtime/Cargo.toml", include_str!("template/runtime.toml").to_owned()),
-        ("runtime/src/lib.rs", "//! The runtime of tomc.\n\npub mod runtime;\n".to_owned()),
+        ("runtime/src/lib.rs", include_str!("template/runtime.rs.in").to_owned()),
     ]
     .map(|(path, text)| (path.into(), text))
     .into();
-    copy(&RUNTIME, Path::new("runtime/src/runtime"), &mut files);
+    SHARED.iter().for_each(|(name, folder)| copy(folder, &Path::new("runtime/src").join(name), &mut files));
     copy(&DATA, Path::new("runtime/data"), &mut files);
     files
 }

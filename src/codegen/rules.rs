@@ -3,9 +3,9 @@
 //!
 //! Of a rule file's text, only letters and digits of names reach the code, and the rest only escaped in doc comments.
 
+use crate::engine::facts::history::Moment;
+use crate::engine::tables::{RelationId, Route};
 use crate::ir::{Access, Comparison, Program, Rule, Slot, Step, Term, Type, VariableId};
-use crate::runtime::facts::history::Moment;
-use crate::runtime::tables::{RelationId, Route};
 use crate::syntax::Located;
 use std::collections::BTreeSet;
 
@@ -14,12 +14,12 @@ const PRELUDE: &str = "
     #![allow(unused, non_camel_case_types, non_snake_case, clippy::all)]
     use crate::values::{List, Number, Span, Text, relation};
     use std::ops::Range;
-    use tomc_runtime::runtime::facts::{Relation, Row, Rows, history::Moment};
-    use tomc_runtime::runtime::functions::{Aggregate, Function};
-    use tomc_runtime::runtime::layers::Backend;
-    use tomc_runtime::runtime::limits::{Fault, check_pending};
-    use tomc_runtime::runtime::matcher::Scene;
-    use tomc_runtime::runtime::work::Work;
+    use tomc_runtime::engine::facts::{Relation, Row, Rows, history::Moment};
+    use tomc_runtime::engine::functions::{Aggregate, Function};
+    use tomc_runtime::engine::layers::Backend;
+    use tomc_runtime::engine::limits::{Fault, check_pending};
+    use tomc_runtime::engine::matcher::Scene;
+    use tomc_runtime::engine::work::Work;
     pub struct Rules;";
 
 pub fn module(program: &Program) -> String {

@@ -1,7 +1,7 @@
 //! Writes the runtime's tables as Rust. Text is only ever written as an escaped literal.
 
-use crate::runtime::tables::*;
-use crate::runtime::value::{Polarity, Type};
+use crate::engine::tables::*;
+use crate::engine::value::{Polarity, Type};
 
 pub fn module(tables: &Tables) -> String {
     let names = "Anchor::*, Instruction::*, *";
@@ -13,8 +13,8 @@ pub fn module(tables: &Tables) -> String {
     let routes: Vec<_> = (0..tables.routes.len()).map(|number| format!("route_{number}()")).collect();
     format!(
         "#![doc = \" The words, the automata of the patterns, and the order of the layers.\"] #![allow(unused, clippy::all)]
-         use tomc_runtime::runtime::tables::{{{names}}};
-         use tomc_runtime::runtime::value::{{Polarity, Type}};
+         use tomc_runtime::engine::tables::{{{names}}};
+         use tomc_runtime::engine::value::{{Polarity, Type}};
          pub fn tables() -> Tables {{ Tables {{ lexicon: lexicon(), widths: {}, rules: rules(), routes: [{}].into() }} }}
          fn texts(texts: &[&str]) -> Vec<String> {{ texts.iter().map(|text| text.to_string()).collect() }}
          fn lists<T: Clone>(lists: &[&[T]]) -> Vec<Vec<T>> {{ lists.iter().map(|list| list.to_vec()).collect() }}

@@ -4,8 +4,8 @@ use super::dependencies::Dependencies;
 use super::lexicon::{LexiconBuilder, Set};
 use crate::check::budget::Budget;
 use crate::check::program::{Pattern, Words};
-use crate::runtime::tables::{Automata, FactElement, GAP, Instruction, State};
-use crate::runtime::text::shape;
+use crate::engine::tables::{Automata, FactElement, GAP, Instruction, State};
+use crate::engine::text::shape;
 use crate::syntax::{Code, Diagnostic, Located, Location, limits};
 use rustc_hash::FxHashMap;
 

@@ -3,10 +3,10 @@
 use super::routes::Scope;
 use super::rules::Rules;
 use crate::check::program::{BlockKind, Checked, Pattern, builtin};
+use crate::engine::facts::history::Moment;
+use crate::engine::functions::Function;
+use crate::engine::tables::{Clock, RelationId, RuleId};
 use crate::ir::{self, RelationKind, Step};
-use crate::runtime::facts::history::Moment;
-use crate::runtime::functions::Function;
-use crate::runtime::tables::{Clock, RelationId, RuleId};
 use crate::syntax::{Code, Diagnostic, Location};
 use petgraph::graphmap::DiGraphMap;
 

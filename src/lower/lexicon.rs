@@ -2,8 +2,8 @@
 
 use crate::check::budget::Budget;
 use crate::check::program::{Checked, Inflection, Interned, Leaves, Phrase, Selector, Words};
-use crate::runtime::tables::{Lexicon, SetId, WordId};
-use crate::runtime::text::split_words;
+use crate::engine::tables::{Lexicon, SetId, WordId};
+use crate::engine::text::split_words;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@
 //! to bottom. A goal waits while it lacks a value, or while it would pair all rows with all rows.
 
 use crate::check::program::{self, Goal, Inner};
+use crate::engine::functions::Function;
 use crate::ir::{Access, Comparison, Relation, Rule, Slot, Step, Steps, Term};
-use crate::runtime::functions::Function;
 use crate::syntax::{Code, Diagnostic, Located};
 
 struct Planner<'a> {

@@ -2,9 +2,9 @@
 
 use super::plan::plan;
 use crate::check::program::{self, Checked, Goal};
+use crate::engine::functions::Function;
+use crate::engine::tables::{Index, RelationId, RuleId, RuleShape};
 use crate::ir::{self, Access, Comparison, Step, Term};
-use crate::runtime::functions::Function;
-use crate::runtime::tables::{Index, RelationId, RuleId, RuleShape};
 use crate::syntax::{Code, Diagnostic};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashSet;

@@ -1,8 +1,8 @@
 //! Tells whether an answer is the label.
 
-use crate::runtime::corpus::Item;
-use crate::runtime::tables::Lexicon;
-use crate::runtime::text::{key_of, split_words};
+use crate::corpus::Item;
+use crate::engine::tables::Lexicon;
+use crate::engine::text::{key_of, split_words};
 
 pub struct Grader {
     articles: Vec<String>,

@@ -4,8 +4,8 @@ use super::case::{Case, Effect, Version};
 use crate::ir::Program;
 use crate::syntax::Location;
 use crate::syntax::lexer::quote;
-use crate::tools::coverage::{Coverage, WatchedSolver};
-use crate::tools::explain::{Explainer, Ground, Grounds};
+use crate::tools::author::coverage::{Coverage, WatchedSolver};
+use crate::tools::author::explain::{Explainer, Ground, Grounds};
 use crate::tools::grading::Grader;
 
 #[derive(Clone)]

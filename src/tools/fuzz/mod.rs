@@ -13,12 +13,12 @@ mod schedule;
 pub use case::{Mutation, Version};
 pub use report::{Finding, FuzzReport};
 
-use super::coverage::Coverage;
+use crate::corpus::Item;
+use crate::engine::tables::RelationId;
 use crate::ir::{Mutations, Program};
 use crate::lower::compile_bundled;
-use crate::runtime::corpus::Item;
-use crate::runtime::tables::RelationId;
 use crate::syntax::Location;
+use crate::tools::author::coverage::Coverage;
 use case::{Case, Effect};
 use fastrand::Rng;
 use indexmap::{IndexMap, IndexSet};

@@ -3,9 +3,9 @@
 use super::Words;
 use super::case::{Case, Mutation, Version, has_word, occurrences, replace_word};
 use super::reading::Reading;
-use crate::runtime::corpus::Item;
-use crate::runtime::text::split_words;
-use crate::tools::explain::Grounds;
+use crate::corpus::Item;
+use crate::engine::text::split_words;
+use crate::tools::author::explain::Grounds;
 use crate::tools::report::excerpt;
 use fastrand::Rng;
 

@@ -1,11 +1,11 @@
 //! Finds what can be changed in an item that the rules have answered.
 
 use super::Words;
+use crate::engine::facts::Facts;
+use crate::engine::tables::{Lexicon, Route, WordId};
+use crate::engine::text::{Token, shape};
+use crate::engine::work::Work;
 use crate::ir::{Program, RelationKind, Type};
-use crate::runtime::facts::Facts;
-use crate::runtime::tables::{Lexicon, Route, WordId};
-use crate::runtime::text::{Token, shape};
-use crate::runtime::work::Work;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
@@ -103,7 +103,7 @@ fn pieces(story: &str, work: &Work) -> Vec<String> {
     let document = &work.document;
     let in_quote = |at: u32| document.quotes.iter().any(|quote| quote.start < at && at < quote.end);
     // A line's number may have a full stop of its own.
-    let has_word = |sentence: &crate::runtime::value::Span| {
+    let has_word = |sentence: &crate::engine::value::Span| {
         document.tokens[sentence.range()].iter().any(|token| token.is(shape::WORD) && !token.is(shape::NUMBER))
     };
     let starts = document.sentences.windows(2).filter(|pair| has_word(&pair[0]) && document.story.contains(pair[1]));

@@ -1,7 +1,7 @@
 //! What a run of the fuzzer found.
 
 use super::case::{Mutation, Version};
-use crate::runtime::corpus::Id;
+use crate::corpus::Id;
 use crate::tools::report::{counted, excerpt, one_line, table};
 use indexmap::IndexSet;
 use serde::Serialize;

@@ -2,8 +2,8 @@
 //! which seldom fire get as many cases as common ones, and a changed item that fires a new rule is changed further.
 
 use super::case::Version;
-use crate::runtime::corpus::Item;
-use crate::runtime::tables::RelationId;
+use crate::corpus::Item;
+use crate::engine::tables::RelationId;
 use fastrand::Rng;
 use indexmap::IndexMap;
 use std::sync::Arc;

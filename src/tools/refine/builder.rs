@@ -2,11 +2,12 @@
 
 use super::pack::{FOLDER, Pack};
 use super::reply;
-use crate::runtime::corpus::Item;
-use crate::runtime::model::KEY_VARIABLES;
-use crate::runtime::model::budget::Budget;
-use crate::runtime::model::client::{Client, Failure, Message, Request};
-use crate::runtime::stream::{Usage, json_line};
+use crate::corpus::Item;
+use crate::model::KEY_VARIABLES;
+use crate::model::budget::Budget;
+use crate::model::client::{Client, Failure};
+use crate::model::messages::{Message, Request};
+use crate::stream::{Usage, json_line};
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::{Read, Seek};

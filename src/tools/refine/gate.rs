@@ -1,15 +1,15 @@
 //! Scores a pack, and judges whether it may take the place of another.
 
+use crate::corpus::{Item, Place};
 use crate::ir::Program;
-use crate::runtime::corpus::{Item, Place};
-use crate::runtime::model::budget;
-use crate::runtime::model::consult::Model;
-use crate::runtime::stream::Status;
-use crate::tools::eval::Plan;
+use crate::model::budget;
+use crate::model::consult::Model;
+use crate::stream::Status;
 use crate::tools::fuzz::{self, Finding, Version};
-use crate::tools::outcome::Outcome;
+use crate::tools::measure::eval::Plan;
+use crate::tools::measure::outcome::Outcome;
+use crate::tools::measure::statistics::{Difference, Pairs};
 use crate::tools::report::ratio;
-use crate::tools::statistics::{Difference, Pairs};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 

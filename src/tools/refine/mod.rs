@@ -14,10 +14,10 @@ pub use builder::Builder;
 pub use pack::Pack;
 pub use record::Store;
 
+use crate::corpus::Item;
 use crate::ir::Program;
-use crate::runtime::corpus::Item;
-use crate::runtime::model::consult::Model;
-use crate::tools::outcome::Outcome;
+use crate::model::consult::Model;
+use crate::tools::measure::outcome::Outcome;
 use anyhow::{Result, anyhow, bail};
 use builder::Revision;
 use gate::Comparison;

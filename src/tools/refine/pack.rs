@@ -4,7 +4,7 @@ use crate::check::modules::{BUNDLED, EXTENSION, files_at, load_in, read_text};
 use crate::ir::Program;
 use crate::lower::{Scrutiny, compile_modules};
 use crate::syntax::lexer::{Kind, lex, unquote};
-use crate::tools::testing;
+use crate::tools::author::testing;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};

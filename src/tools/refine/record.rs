@@ -2,7 +2,7 @@
 
 use super::gate::Comparison;
 use super::pack::{FOLDER, Pack};
-use crate::runtime::stream::Usage;
+use crate::stream::Usage;
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

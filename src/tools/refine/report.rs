@@ -2,8 +2,8 @@
 
 use super::gate::Comparison;
 use super::record::{Ending, Round};
+use crate::tools::measure::statistics::Difference;
 use crate::tools::report::{counted, share, table};
-use crate::tools::statistics::Difference;
 use serde::Serialize;
 use std::fmt;
 use std::path::PathBuf;

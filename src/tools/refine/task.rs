@@ -2,11 +2,11 @@
 
 use super::gate::{Score, fuzz_findings};
 use super::pack::Pack;
+use crate::corpus::Item;
 use crate::ir::Program;
-use crate::runtime::corpus::Item;
-use crate::runtime::stream::Status;
-use crate::tools::explain::Explainer;
-use crate::tools::outcome::Outcome;
+use crate::stream::Status;
+use crate::tools::author::explain::Explainer;
+use crate::tools::measure::outcome::Outcome;
 use crate::tools::report::{counted, share};
 use indexmap::IndexMap;
 use serde::Serialize;

@@ -2,9 +2,9 @@
 
 use super::wording::{self, Answer};
 use super::{ANSWERED_BY, Refusal, Server, Shared, aside, json_response, relay};
-use crate::runtime::corpus::prompt;
-use crate::runtime::stream::Status;
-use crate::runtime::verdict::Choice;
+use crate::corpus::prompt;
+use crate::engine::verdict::Choice;
+use crate::stream::Status;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;

@@ -1,9 +1,9 @@
 //! `/solve`: items in, and the results that `tomc solve` prints out.
 
 use super::{Refusal, Server, Shared, aside};
-use crate::runtime::corpus::{FieldNames, Input, Reader};
-use crate::runtime::model::consult::Techniques;
-use crate::runtime::stream::ResultLine;
+use crate::corpus::{FieldNames, Input, Reader};
+use crate::model::consult::Techniques;
+use crate::stream::ResultLine;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;

@@ -1,6 +1,6 @@
 //! Counts who answered, for Prometheus.
 
-use crate::runtime::stream::Status;
+use crate::stream::Status;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// In the order of [`Status`].

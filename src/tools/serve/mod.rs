@@ -7,10 +7,10 @@ mod metrics;
 mod relay;
 mod wording;
 
+use crate::engine::solver::Solver;
 use crate::interpreter::Interpreter;
 use crate::ir::Program;
-use crate::runtime::model::consult::Model;
-use crate::runtime::solver::Solver;
+use crate::model::consult::Model;
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::body::Bytes;

@@ -1,7 +1,7 @@
 //! Passes a request to the target as it came, and the reply back as it comes.
 
 use super::{ANSWERED_BY, Refusal, Server, aside};
-use crate::runtime::model::client::Client;
+use crate::model::client::Client;
 use axum::body::{Body, Bytes};
 use axum::response::Response;
 use std::io::{self, Read};

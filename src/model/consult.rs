@@ -1,0 +1,332 @@
+//! What is asked about one unresolved item: first the facts that its route's `ask` blocks want, after which the rules
+//! go on, and if that is not enough, the answer itself.
+
+use super::client::{Client, Failure, Fatal};
+use super::messages::{Message, Request};
+use super::prompts;
+use super::reply::{self, Invalid};
+use crate::corpus::{BadRecord, Id, Item};
+use crate::engine::layers::Backend;
+use crate::engine::limits::Fault;
+use crate::engine::solver::Solver;
+use crate::engine::tables::{Ask, Fallback};
+use crate::engine::value::{Type, Value};
+use crate::engine::verdict::{Verdict, readable};
+use crate::stream::{ResultLine, Status, Usage, json_line};
+use serde::Serialize;
+use std::io::Write;
+use std::sync::Mutex;
+
+/// How often a reply that is no answer is asked for again.
+const REPAIRS: usize = 2;
+/// An item that needs more `ask` questions than these gets the fallback instead.
+const MOST_QUESTIONS: usize = 8;
+const MOST_CHOICES: usize = 200;
+const MOST_FACTS: usize = 200;
+
+/// What can be switched off, to measure its worth.
+#[derive(Clone, Copy)]
+pub struct Techniques {
+    pub ask: bool,
+    /// The route's own prompt, with its facts and the options still standing.
+    pub prompt: bool,
+    pub constraint: bool,
+    pub repair: bool,
+}
+
+impl Default for Techniques {
+    fn default() -> Self {
+        Self { ask: true, prompt: true, constraint: true, repair: true }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Exchange {
+    pub messages: Vec<Message>,
+    pub reply: String,
+    /// What the reply was taken for, or why it was refused.
+    pub verdict: String,
+}
+
+#[derive(Debug)]
+pub enum Conclusion {
+    Answer(String),
+    Unresolved(String),
+    Error(String),
+}
+
+/// What it took to ask about one item.
+#[derive(Debug, Default)]
+pub struct Record {
+    pub usage: Usage,
+    /// How many first replies were no answer, and how many of those a retry repaired.
+    pub invalid: usize,
+    pub repaired: usize,
+    pub exchanges: Vec<Exchange>,
+}
+
+#[derive(Debug)]
+pub struct Consulted {
+    pub conclusion: Conclusion,
+    pub record: Record,
+}
+
+impl Consulted {
+    pub fn failed(&self) -> bool {
+        matches!(self.conclusion, Conclusion::Error(_))
+    }
+
+    pub fn amend<'a>(&'a self, line: &mut ResultLine<'a>) {
+        line.usage = Some(self.record.usage);
+        match &self.conclusion {
+            Conclusion::Answer(answer) => {
+                (line.status, line.answer, line.guess, line.margin) = (Status::Model, Some(answer.as_str()), None, None)
+            }
+            Conclusion::Unresolved(why) => {
+                line.reason = Some(format!("{}; {why}", line.reason.as_deref().unwrap_or_default()))
+            }
+            Conclusion::Error(why) => (line.status, line.guess, line.reason) = (Status::Error, None, Some(why.clone())),
+        }
+    }
+}
+
+pub struct Model {
+    pub client: Client,
+    trace: Option<Mutex<std::fs::File>>,
+}
+
+struct Session<'a> {
+    model: &'a Model,
+    item: &'a Item,
+    techniques: Techniques,
+    record: Record,
+}
+
+/// An answer, or why the model gave none.
+type Answered<T> = Result<Result<T, String>, Failure>;
+
+fn fault(fault: Fault) -> Failure {
+    Failure::Failed(fault.to_string())
+}
+
+impl Model {
+    pub(super) fn new(client: Client, trace: Option<std::fs::File>) -> Self {
+        Self { client, trace: trace.map(Mutex::new) }
+    }
+
+    /// `None` unless the rules left the item unresolved. The solver must still hold it.
+    pub fn settle<B: Backend>(
+        &self,
+        solver: &mut Solver<B>,
+        solved: &Result<(Item, Verdict), BadRecord>,
+        techniques: Techniques,
+    ) -> Result<Option<Consulted>, Fatal> {
+        let unresolved = solved.as_ref().ok().filter(|(_, verdict)| verdict.reason.is_some());
+        unresolved
+            .map(|(item, verdict)| self.session(item, techniques, |session| session.resolve(solver, verdict.clone())))
+            .transpose()
+    }
+
+    /// The model on its own: the default prompt, and no help from any rule.
+    pub fn alone(&self, item: &Item) -> Result<Consulted, Fatal> {
+        let standing = vec![true; item.options.len()];
+        self.session(item, Techniques::default(), |session| session.answer(&Fallback::default(), &standing, &[], ""))
+    }
+
+    fn session(
+        &self,
+        item: &Item,
+        techniques: Techniques,
+        run: impl FnOnce(&mut Session) -> Answered<String>,
+    ) -> Result<Consulted, Fatal> {
+        let mut session = Session { model: self, item, techniques, record: Record::default() };
+        let conclusion = match run(&mut session) {
+            Ok(Ok(answer)) => Conclusion::Answer(answer),
+            Ok(Err(why)) => Conclusion::Unresolved(why),
+            Err(Failure::Withheld(why)) => Conclusion::Unresolved(why.to_owned()),
+            Err(Failure::Failed(why)) => Conclusion::Error(why),
+            Err(Failure::Fatal(fatal)) => return Err(fatal),
+        };
+        Ok(Consulted { conclusion, record: session.record })
+    }
+
+    fn trace(&self, id: &Id, exchange: &Exchange) -> Result<(), Failure> {
+        let Exchange { messages, reply, verdict } = exchange;
+        let line =
+            || json_line(&serde_json::json!({"id": id, "messages": messages, "reply": reply, "verdict": verdict}));
+        let written = self.trace.iter().try_for_each(|file| file.lock().expect("no worker panics").write_all(&line()));
+        written.map_err(|error| Failure::Fatal(Fatal(format!("cannot write the trace: {error}"))))
+    }
+}
+
+impl Session<'_> {
+    fn resolve<B: Backend>(&mut self, solver: &mut Solver<B>, mut verdict: Verdict) -> Answered<String> {
+        let reason = verdict.reason.as_ref().map(ToString::to_string).unwrap_or_default();
+        let Some(number) = verdict.route.filter(|_| self.techniques.prompt) else {
+            return self.answer(&Fallback::default(), &vec![true; self.item.options.len()], &[], &reason);
+        };
+        let route = &solver.tables.routes[number];
+        // Taken before any question, so that the fallback rests on nothing that the model has said.
+        let (facts, mut standing) = (shown_facts(&route.fallback, solver, number), verdict.standing.clone());
+        if !standing.contains(&true) {
+            standing.fill(true);
+        }
+        let mut asked = Vec::new();
+        while self.techniques.ask && verdict.reason.is_some() {
+            let relations = &solver.derivations[number].facts.relations;
+            let wanted =
+                route.asks.iter().flat_map(|ask| relations[ask.requests].rows().map(move |keys| (ask, keys.to_vec())));
+            let pending: Vec<_> = wanted
+                .filter(|(ask, keys)| !asked.contains(&(ask.result, keys.clone())))
+                .take(MOST_QUESTIONS + 1)
+                .collect();
+            if pending.is_empty() || asked.len() + pending.len() > MOST_QUESTIONS {
+                break;
+            }
+            for (ask, keys) in pending {
+                let row = self.ask(ask, &keys, (solver, number), &reason)?;
+                solver.work.given.extend(row.ok().map(|row| (ask.result, row)));
+                asked.push((ask.result, keys));
+            }
+            verdict = solver.resume(number).map_err(fault)?;
+        }
+        match verdict.answer() {
+            Some(choice) => Ok(Ok(choice.text(&self.item.options).to_owned())),
+            None => self.answer(&route.fallback, &standing, &facts, &reason),
+        }
+    }
+
+    fn answer(&mut self, settings: &Fallback, standing: &[bool], facts: &[String], reason: &str) -> Answered<String> {
+        let options = &self.item.options;
+        let request = prompts::fallback(settings, &prompts::variables(self.item, standing, facts, reason))?;
+        self.vote(request, settings.samples, |text| match options.is_empty() {
+            true => reply::free_answer(text),
+            false => reply::choice(text, options)
+                .and_then(|place| standing[place].then(|| options[place].clone()).ok_or(Invalid::Eliminated)),
+        })
+    }
+
+    /// The row for an `ask`: its keys, and the fields that the model has filled in.
+    fn ask<B: Backend>(
+        &mut self,
+        ask: &Ask,
+        keys: &[Value],
+        (solver, route): (&mut Solver<B>, usize),
+        reason: &str,
+    ) -> Answered<Vec<Value>> {
+        let facts = shown_facts(&ask.settings, solver, route);
+        let mut variables = prompts::variables(self.item, &vec![true; self.item.options.len()], &facts, reason);
+        let scene = solver.derivations[route].scene();
+        let mut show = |value: Value, kind: &Type| readable(value, kind, scene, &mut solver.work);
+        for ((name, kind), &key) in ask.keys.iter().zip(keys) {
+            variables[name] = show(key, kind).into();
+        }
+        let (mut fields, mut values) = (Vec::new(), Vec::new());
+        for field in &ask.fields {
+            let offered = scene.facts.relations[field.choices]
+                .rows()
+                .filter(|row| row.starts_with(keys))
+                .map(|row| row[keys.len()]);
+            let choices: indexmap::IndexMap<_, _> =
+                offered.take(MOST_CHOICES).map(|value| (show(value, &field.kind), value)).collect();
+            if choices.is_empty() {
+                return Ok(Err(format!("there is nothing to choose for {}", field.name)));
+            }
+            fields.push((field.name.as_str(), choices.keys().cloned().collect::<Vec<_>>()));
+            values.push(choices);
+        }
+        let read = |text: &str| {
+            let record = reply::record(text)?;
+            let chosen = fields.iter().map(|(name, choices)| {
+                let given = record
+                    .iter()
+                    .flatten()
+                    .find(|(given, _)| given.eq_ignore_ascii_case(name))
+                    .map(|(_, value)| value.as_str());
+                Ok(choices
+                    [reply::named(given.or((fields.len() == 1).then_some(text)).ok_or(Invalid::Missing)?, choices)?]
+                .clone())
+            });
+            chosen.collect::<Result<Vec<_>, _>>()
+        };
+        let chosen = self.vote(prompts::record(&ask.settings, &variables, &fields)?, ask.settings.samples, read)?;
+        Ok(chosen.map(|chosen| {
+            keys.iter().copied().chain(chosen.iter().zip(&values).map(|(text, values)| values[text])).collect()
+        }))
+    }
+
+    /// The reading that most samples agree on.
+    fn vote<T: PartialEq + std::fmt::Debug>(
+        &mut self,
+        request: Request,
+        samples: u64,
+        read: impl Fn(&str) -> Result<T, Invalid>,
+    ) -> Answered<T> {
+        let (mut votes, mut problem): (Vec<(T, usize)>, _) = (Vec::new(), "the model's samples tie".to_owned());
+        for sample in 0..samples.max(1) {
+            match self.converse(Request { seed: (samples > 1).then_some(sample), ..request.clone() }, &read)? {
+                Ok(reading) => match votes.iter_mut().find(|(known, _)| *known == reading) {
+                    Some((_, count)) => *count += 1,
+                    None => votes.push((reading, 1)),
+                },
+                Err(invalid) if votes.is_empty() && sample + 1 >= samples => {
+                    problem = format!("the model's reply was refused: {invalid}")
+                }
+                Err(_) => {}
+            }
+        }
+        votes.sort_by_key(|&(_, count)| count);
+        let winner = votes.pop().filter(|(_, best)| votes.last().is_none_or(|(_, second)| second < best));
+        Ok(winner.map(|(reading, _)| reading).ok_or(problem))
+    }
+
+    /// Asks until a reply can be read, a bounded number of times.
+    fn converse<T: std::fmt::Debug>(
+        &mut self,
+        mut request: Request,
+        read: impl Fn(&str) -> Result<T, Invalid>,
+    ) -> Result<Result<T, Invalid>, Failure> {
+        request.response_format.take_if(|_| !self.techniques.constraint);
+        let mut repairs = 0;
+        loop {
+            let reply = self.model.client.complete(&request)?;
+            self.record.usage += reply.usage();
+            // What a reply says before it is cut off may be what it was about to reject.
+            let reading = if reply.truncated { Err(Invalid::Unfinished) } else { read(&reply.content) };
+            let verdict = reading
+                .as_ref()
+                .map_or_else(|invalid| format!("refused: {invalid}"), |reading| format!("accepted: {reading:?}"));
+            let exchange = Exchange { messages: request.messages.clone(), reply: reply.content.clone(), verdict };
+            self.model.trace(&self.item.id, &exchange)?;
+            self.record.exchanges.push(exchange);
+            self.record.invalid += usize::from(repairs == 0 && reading.is_err());
+            self.record.repaired += usize::from(repairs > 0 && reading.is_ok());
+            match reading {
+                Err(invalid) if self.techniques.repair && repairs < REPAIRS => {
+                    prompts::again(&mut request, &reply.content, &invalid.to_string())?
+                }
+                settled => return Ok(settled),
+            }
+            repairs += 1;
+        }
+    }
+}
+
+/// The facts of the relations that a prompt shows, as `name(a, b)`.
+fn shown_facts<B: Backend>(settings: &Fallback, solver: &mut Solver<B>, route: usize) -> Vec<String> {
+    let scene = solver.derivations[route].scene();
+    solver.work.fuel = crate::engine::limits::Fuel::full();
+    let rows = settings
+        .shown
+        .iter()
+        .flat_map(|shown| scene.facts.relations[shown.relation].rows().map(move |row| (shown, row)));
+    let facts = rows.take(MOST_FACTS).map(|(shown, row)| {
+        let values = row
+            .iter()
+            .zip(&shown.columns)
+            .skip(shown.first_column)
+            .map(|(&value, kind)| readable(value, kind, scene, &mut solver.work));
+        format!("{}({})", shown.name, values.collect::<Vec<_>>().join(", "))
+    });
+    facts.collect()
+}

@@ -1,0 +1,173 @@
+//! Says why an item got its answer, or none. Solving keeps no proofs: they are rebuilt by running the route again.
+
+mod grounds;
+mod near;
+mod proof;
+mod render;
+mod segments;
+mod timeline;
+mod why_not;
+
+pub use grounds::{Ground, Grounds};
+pub use proof::Node;
+pub use segments::Segment;
+pub use timeline::Event;
+
+use crate::engine::layers::Derivation;
+use crate::engine::limits::{Fault, Fuel};
+use crate::engine::solver::Solver;
+use crate::engine::tables::{DecisionKind, Layer, RelationId, Route};
+use crate::engine::verdict::Verdict;
+use crate::interpreter::Interpreter;
+use crate::ir::Program;
+use crate::stream::Status;
+use crate::tools::report::one_line;
+use proof::Recorder;
+use render::{MOST_SHOWN, View};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use std::fmt;
+
+/// An item's story, question and options.
+pub type Texts<'a> = (&'a str, &'a str, &'a [String]);
+
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    pub status: Status,
+    pub answer: Option<String>,
+    pub guess: Option<String>,
+    pub route: Option<String>,
+    pub reason: Option<String>,
+    /// Of the answer, or of the abstention and the guess.
+    pub proof: Vec<Node>,
+    /// The conditions that kept the item from an answer, or from each route.
+    pub failed: Vec<Node>,
+    pub timeline: Vec<Event>,
+    pub unread: Vec<String>,
+    /// See [`Explainer::with_tokens`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sentences: Vec<near::Sentence>,
+}
+
+pub struct Explainer<'p> {
+    program: &'p Program,
+    pub solver: Solver<'p, Interpreter<'p>>,
+    ignoring: FxHashSet<RelationId>,
+    /// Whether to list the tokens of each sentence, and the patterns that nearly match it.
+    pub with_tokens: bool,
+}
+
+impl<'p> Explainer<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        Self { program, solver: program.solver(), ignoring: program.ignoring(), with_tokens: false }
+    }
+
+    /// Runs a route on the item that the solver holds, and records how each fact came about.
+    fn replay(&mut self, route: &'p Route) -> Result<View<'_, 'p>, Fault> {
+        let mut derivation = Derivation::new(&self.program.tables, route);
+        let mut backend = Interpreter::new(self.program, Recorder::default());
+        self.solver.work.fuel = Fuel::full();
+        derivation.run(&mut backend, &mut self.solver.work)?;
+        Ok(View::new(self.program, derivation, backend.observer, &mut self.solver.work))
+    }
+
+    pub fn explain(&mut self, (story, question, options): Texts) -> Result<Explanation, Fault> {
+        let verdict = self.solver.solve(story, question, options)?;
+        let routes = &self.program.tables.routes;
+        let mut explanation = Explanation {
+            status: if verdict.reason.is_none() { Status::Rules } else { Status::Unresolved },
+            answer: verdict.answer().map(|choice| choice.text(options).to_owned()),
+            guess: verdict.guess().map(|choice| choice.text(options).to_owned()),
+            route: verdict.route.map(|route| routes[route].name.clone()),
+            reason: verdict.reason.as_ref().map(ToString::to_string),
+            proof: Vec::new(),
+            failed: Vec::new(),
+            timeline: Vec::new(),
+            unread: Vec::new(),
+            sentences: Vec::new(),
+        };
+        match verdict.route {
+            Some(route) => self.replay(&routes[route])?.explain_verdict(&verdict, &mut explanation),
+            None => {
+                for route in routes {
+                    explanation.failed.push(self.replay(route)?.explain_routing());
+                }
+            }
+        }
+        if let (true, Some(route)) = (self.with_tokens, routes.get(verdict.route.unwrap_or(0))) {
+            explanation.sentences = self.replay(route)?.sentences();
+        }
+        Ok(explanation)
+    }
+
+    /// Why a relation of a [probe](Program::probes) is empty for an item, if it is.
+    pub fn missing_fact(&mut self, item: Texts, probe: usize, relation: RelationId) -> Result<Option<String>, Fault> {
+        self.solver.work.begin(item, &self.program.tables.lexicon)?;
+        let mut view = self.replay(&self.program.probes[probe])?;
+        let is_missing = view.derivation.facts.relations[relation].is_empty();
+        Ok(is_missing.then(|| view.why_not(relation).iter().map(ToString::to_string).collect()))
+    }
+}
+
+impl View<'_, '_> {
+    fn explain_verdict(&mut self, verdict: &Verdict, explanation: &mut Explanation) {
+        let decisions = &self.derivation.route.decisions;
+        let fired: Vec<_> = decisions
+            .iter()
+            .filter(|decision| !self.derivation.facts.relations[decision.relation].is_empty())
+            .collect();
+        let abstention = fired.iter().position(|decision| matches!(decision.kind, DecisionKind::Abstain(_)));
+        let answered = fired.iter().any(|decision| decision.kind == DecisionKind::Answer);
+        for (number, decision) in fired.iter().enumerate() {
+            let shown = match decision.kind {
+                DecisionKind::Abstain(_) => abstention == Some(number),
+                DecisionKind::Answer => abstention.is_none(),
+                DecisionKind::Eliminate => abstention.is_none() && (!answered || verdict.reason.is_some()),
+                DecisionKind::Guess => abstention.is_none() && verdict.guess().is_some(),
+            };
+            if shown && explanation.proof.len() < MOST_SHOWN {
+                explanation.proof.extend(self.prove_all(decision.relation));
+            }
+        }
+        if verdict.reason.is_some() && abstention.is_none() && !answered {
+            let answers = decisions.iter().filter(|decision| decision.kind == DecisionKind::Answer);
+            explanation.failed =
+                answers.take(MOST_SHOWN).flat_map(|decision| self.why_not(decision.relation)).collect();
+        }
+        explanation.timeline = self.timeline();
+        explanation.unread = self.unread();
+    }
+
+    fn explain_routing(&mut self) -> Node {
+        let route = self.derivation.route;
+        let (verdict, from) = match route.layers.get(self.derivation.layers_done) {
+            Some(&Layer::Require(gate)) => ("does not apply", self.why_not(gate)),
+            Some(&Layer::Decline(decline)) => ("declines", self.prove_all(decline)),
+            _ => ("applies", Vec::new()),
+        };
+        Node { from, ..Node::new(format!("route {} {verdict}", route.name)) }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let lines =
+            [("answer", &self.answer), ("unresolved", &self.reason), ("guess", &self.guess), ("route", &self.route)];
+        for (label, text) in lines {
+            text.iter().try_for_each(|text| writeln!(out, "{label}: {}", one_line(text)))?;
+        }
+        let unread: Vec<_> = self.unread.iter().map(|text| format!("  \"{text}\"\n")).collect();
+        section(out, "proof", &self.proof)?;
+        section(out, "what failed", &self.failed)?;
+        section(out, "unread text", &unread)?;
+        section(out, "timeline", &self.timeline)?;
+        section(out, "tokens and near matches", &self.sentences)
+    }
+}
+
+fn section(out: &mut fmt::Formatter, title: &str, parts: &[impl fmt::Display]) -> fmt::Result {
+    if !parts.is_empty() {
+        writeln!(out, "\n{title}")?;
+    }
+    parts.iter().try_for_each(|part| part.fmt(out))
+}

@@ -1,0 +1,146 @@
+//! Ranks what keeps the items of a corpus from being answered.
+
+use super::coverage::{Coverage, WatchedSolver};
+use crate::check::program::builtin;
+use crate::corpus::{Id, Place, warn};
+use crate::engine::functions::Function;
+use crate::engine::limits::Fuel;
+use crate::engine::tables::{DecisionKind, ValueKind, WordId};
+use crate::engine::text::shape;
+use crate::engine::value::Span;
+use crate::ir::Program;
+use crate::stream::{CorpusArguments, StreamError, map_in_order};
+use crate::tools::report::{counted, excerpt, table};
+use indexmap::IndexMap;
+use serde::Serialize;
+use std::fmt;
+
+/// Of one item's unread spans, only the first few are counted.
+const MOST_SPANS: usize = 20;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cluster {
+    pub items: usize,
+    pub route: Option<String>,
+    /// A reason, or the stem of the first word that was not read.
+    pub cause: String,
+    pub example: String,
+    pub id: Id,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Silent {
+    pub place: String,
+    pub rule: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Gaps {
+    pub items: usize,
+    pub unresolved: usize,
+    pub errors: usize,
+    pub reasons: Vec<Cluster>,
+    pub unread: Vec<Cluster>,
+    pub never_fired: Vec<Silent>,
+}
+
+/// The unread spans that an abstention points at: the stem that each is clustered by, and its sentence.
+fn blocking_spans(solver: &mut WatchedSolver, route: usize) -> IndexMap<String, String> {
+    let (derivation, work) = (&solver.derivations[route], &mut solver.work);
+    let (relations, mut found) = (&derivation.facts.relations, IndexMap::new());
+    let abstentions = derivation
+        .route
+        .decisions
+        .iter()
+        .filter(|decision| matches!(decision.kind, DecisionKind::Abstain(_)) && decision.value == ValueKind::Span);
+    let blamed: Vec<_> = abstentions
+        .flat_map(|decision| relations[decision.relation].rows().take(MOST_SPANS))
+        .map(|row| Span::unpack(row[0]))
+        .collect();
+    let unread = relations[builtin::UNREAD].rows().map(|row| Span::unpack(row[0]));
+    work.fuel = Fuel::full();
+    for span in unread.filter(|span| blamed.iter().any(|blamed| blamed.contains(*span))).take(MOST_SPANS) {
+        // Names differ from story to story, and the word after them says what happened.
+        let start = (span.start..span.end)
+            .find(|&at| !work.document.tokens[at as usize].is(shape::CAPITAL))
+            .unwrap_or(span.start);
+        let stems =
+            Function::Stems.apply(&[Span::new(start, span.end).pack()], derivation.scene(), work).ok().flatten();
+        let stem = stems.and_then(|stems| work.lists.get(stems).first().map(|&stem| stem as WordId));
+        let stem = work.vocabulary.text(stem.unwrap_or(work.document.tokens[start as usize].word));
+        let sentence = work.document.sentence_at(span.start);
+        let [before, within, after] = [Span::new(sentence.start, span.start), span, Span::new(span.end, sentence.end)]
+            .map(|part| work.document.text(part));
+        found.entry(stem.to_owned()).or_insert_with(|| excerpt(&format!("{before} «{within}» {after}")));
+    }
+    found
+}
+
+/// Keeps the `top` largest clusters of each kind.
+pub fn find(program: &Program, corpus: &CorpusArguments, top: usize) -> Result<Gaps, StreamError> {
+    let coverage = &Coverage::new(program);
+    let new_worker = || {
+        let mut solver = coverage.solver();
+        move |loaded, place: &Place| {
+            let (item, verdict) = solver.solve_record(loaded, place).map_err(|bad| bad.problem)?;
+            coverage.note_matches(&solver);
+            let route = verdict.route.map(|route| program.tables.routes[route].name.clone());
+            let cluster =
+                |(cause, example)| Cluster { items: 0, route: route.clone(), cause, example, id: item.id.clone() };
+            Ok::<_, String>(verdict.reason.map(|reason| {
+                let unread = verdict.route.map(|route| blocking_spans(&mut solver, route)).unwrap_or_default();
+                let example = excerpt(reason.detail.as_ref().unwrap_or(&item.question));
+                (cluster((reason.cause, example)), unread.into_iter().map(cluster).collect::<Vec<_>>())
+            }))
+        }
+    };
+    let (mut gaps, mut reasons, mut unread) = (Gaps::default(), IndexMap::new(), IndexMap::new());
+    let count = |clusters: &mut IndexMap<_, Cluster>, new: Cluster| {
+        clusters.entry((new.route.clone(), new.cause.clone())).or_insert(new).items += 1
+    };
+    map_in_order(corpus, new_worker, |results| {
+        for result in results {
+            gaps.items += 1;
+            match result {
+                Ok(None) => {}
+                Ok(Some((reason, spans))) => {
+                    gaps.unresolved += 1;
+                    count(&mut reasons, reason);
+                    spans.into_iter().for_each(|span| count(&mut unread, span));
+                }
+                Err(problem) => {
+                    gaps.errors += 1;
+                    warn(format_args!("{problem}"));
+                }
+            }
+        }
+        Ok(())
+    })?;
+    [gaps.reasons, gaps.unread] = [reasons, unread].map(|clusters| {
+        clusters.sorted_by(|_, a, _, b| b.items.cmp(&a.items)).take(top).map(|(_, cluster)| cluster).collect()
+    });
+    let silent = coverage.statements().into_iter().filter(|(_, fired)| !fired);
+    gaps.never_fired = silent
+        .map(|(at, _)| Silent { place: program.sources.place(at), rule: excerpt(program.sources.text(at)) })
+        .collect();
+    Ok(gaps)
+}
+
+impl fmt::Display for Gaps {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{} of {} unresolved", self.unresolved, counted(self.items, "item"))?;
+        for (title, clusters) in [("reason", &self.reasons), ("unread word", &self.unread)] {
+            let row = |Cluster { items, route, cause, example, id }: &Cluster| {
+                vec![items.to_string(), route.clone().unwrap_or_default(), cause.clone(), format!("{example} ({id})")]
+            };
+            if !clusters.is_empty() {
+                write!(out, "\n{}", table(&["items", "route", title, "example"], 4, clusters.iter().map(row)))?;
+            }
+        }
+        if !self.never_fired.is_empty() {
+            let rows = self.never_fired.iter().map(|silent| vec![silent.place.clone(), silent.rule.clone()]);
+            write!(out, "\n{}", table(&["never fired", ""], 2, rows))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! The tools that make corpora: by downloading, splitting and generating.
+
+pub mod fetch;
+pub mod generate;
+pub mod split;

@@ -1,0 +1,76 @@
+//! Makes copies of a program that each lack one thing.
+
+use crate::engine::tables::{DecisionKind, Layer, Route};
+use crate::ir::{Program, RelationKind};
+use crate::model::consult::Techniques;
+use anyhow::{Result, bail};
+
+const OF_RULES: [&str; 4] = ["polarity", "order", "abstain", "margin"];
+const OF_MODEL: [&str; 4] = ["ask", "prompt", "constraint", "repair"];
+
+pub struct Variant {
+    pub name: String,
+    pub program: Program,
+    pub techniques: Techniques,
+}
+
+/// Without names, one for each technique and each route.
+pub fn variants(
+    names: &[String],
+    program: &Program,
+    has_model: bool,
+    compile: impl Fn() -> Result<Program>,
+) -> Result<Vec<Variant>> {
+    let techniques = OF_RULES.into_iter().chain(OF_MODEL.into_iter().filter(|_| has_model));
+    let all: Vec<_> =
+        techniques.map(str::to_owned).chain(program.tables.routes.iter().map(|route| route.name.clone())).collect();
+    let variant = |name: &String| {
+        let mut variant = Variant { name: name.clone(), program: compile()?, techniques: Techniques::default() };
+        let is_technique = all.contains(name) && variant.drop_technique();
+        if !is_technique && !variant.drop_rules() {
+            bail!("\"{name}\" is no relation that a route uses, and none of {}", all.join(", "));
+        }
+        Ok(variant)
+    };
+    if names.is_empty() { &all } else { names }.iter().map(variant).collect()
+}
+
+impl Variant {
+    fn drop_technique(&mut self) -> bool {
+        let routes = &mut self.program.tables.routes;
+        let mut each = |change: fn(&mut Route)| routes.iter_mut().for_each(change);
+        match self.name.as_str() {
+            "polarity" => each(|route| route.layers.retain(|layer| !matches!(layer, Layer::Polarity(_)))),
+            "order" => each(|route| route.layers.retain(|layer| !matches!(layer, Layer::Order(_)))),
+            "abstain" => {
+                each(|route| route.decisions.retain(|decision| !matches!(decision.kind, DecisionKind::Abstain(_))))
+            }
+            "margin" => each(|route| route.threshold = 0),
+            "ask" => self.techniques.ask = false,
+            "prompt" => self.techniques.prompt = false,
+            "constraint" => self.techniques.constraint = false,
+            "repair" => self.techniques.repair = false,
+            name => routes.retain(|route| route.name != name),
+        }
+        true
+    }
+
+    /// Empties the relations of that name. Returns whether any rule went.
+    fn drop_rules(&mut self) -> bool {
+        let Program { tables, relations, rules, .. } = &mut self.program;
+        let stays = |rule: usize| {
+            relations[rules[rule].head].name != self.name || relations[rules[rule].head].kind == RelationKind::Statement
+        };
+        let found = tables.routes.iter().flat_map(Route::rules).any(|rule| !stays(rule));
+        for layer in tables.routes.iter_mut().flat_map(|route| &mut route.layers) {
+            match layer {
+                Layer::Rules(rules) => rules.retain(|&rule| stays(rule)),
+                Layer::Fixpoint(rules) | Layer::States { handlers: rules, .. } => {
+                    rules.retain(|&(rule, _)| stays(rule))
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+}

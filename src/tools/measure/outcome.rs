@@ -1,0 +1,130 @@
+//! What became of one item in an evaluation. Saved runs store it.
+
+use crate::corpus::{Id, Item, Place};
+use crate::model::client::digest;
+use crate::model::consult::Exchange;
+use crate::stream::{ResultLine, Status, Usage};
+use crate::tools::author::explain::{Explainer, Segment};
+use crate::tools::corpora::split::group_of;
+use crate::tools::grading::Grader;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+/// One way of answering an item.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trial {
+    pub status: Status,
+    /// The answer, or else the guess.
+    pub choice: Option<String>,
+    /// Whether that is the label. `None` without a label, and after an error.
+    pub right: Option<bool>,
+    pub usage: Usage,
+}
+
+impl Trial {
+    pub fn new(line: &ResultLine, item: Option<&Item>, grader: &Grader) -> Self {
+        let choice = line.answer.or(line.guess);
+        let right = item.filter(|_| line.status != Status::Error).and_then(|item| grader.is_right(item, choice));
+        Self { status: line.status, choice: choice.map(str::to_owned), right, usage: line.usage.unwrap_or_default() }
+    }
+
+    /// An unresolved item is wrong, whatever its guess.
+    pub fn strictly_right(&self) -> Option<bool> {
+        self.right.map(|right| right && self.status != Status::Unresolved)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub id: Id,
+    pub corpus: String,
+    /// Digests, by which runs are paired and resampled without holding the stories.
+    pub item: String,
+    pub group: u64,
+    pub tags: Vec<(String, String)>,
+    pub route: Option<String>,
+    pub reason: Option<String>,
+    pub margin: Option<f64>,
+    #[serde(flatten)]
+    pub trial: Trial,
+    /// How many first replies were no answer, and how many of those a retry repaired.
+    pub invalid: usize,
+    pub repaired: usize,
+    pub baseline: Option<Trial>,
+    /// One for each ablation.
+    #[serde(skip)]
+    pub variants: Vec<Trial>,
+    #[serde(skip)]
+    pub detail: Option<Detail>,
+}
+
+/// What an item opens to on the HTML page.
+#[derive(Clone, Debug, Serialize)]
+pub struct Detail {
+    story: Vec<Segment>,
+    pub question: String,
+    options: Vec<String>,
+    label: Option<String>,
+    proof: String,
+    timeline: String,
+    exchanges: Vec<Exchange>,
+}
+
+impl Detail {
+    pub fn new(item: &Item, explainer: &mut Explainer, exchanges: &[Exchange]) -> Option<Self> {
+        let explanation = explainer.explain((&item.story, &item.question, &item.options)).ok()?;
+        Some(Self {
+            story: explainer.segments(item.story.len(), explanation.route.as_deref()),
+            question: item.question.clone(),
+            options: item.options.clone(),
+            label: item.answer.clone(),
+            proof: explanation.proof.iter().chain(&explanation.failed).map(ToString::to_string).collect(),
+            timeline: explanation.timeline.iter().map(ToString::to_string).collect(),
+            exchanges: exchanges.to_vec(),
+        })
+    }
+}
+
+fn item_digest(item: &Item) -> String {
+    let mut options: Vec<_> = item.options.iter().collect();
+    options.sort();
+    digest(serde_json::json!([item.story, item.question, options, item.answer]).to_string())[..32].to_owned()
+}
+
+pub fn group_digest(corpus: &str, item: &Item) -> u64 {
+    // Short enough for the numbers of any JSON reader.
+    u64::from_str_radix(&digest([corpus, group_of(item)].join("\n"))[..13], 16).expect("a digest is hexadecimal")
+}
+
+impl Outcome {
+    pub fn new(line: &ResultLine, item: Option<&Item>, corpus: String, grader: &Grader) -> Self {
+        Self {
+            id: line.id.clone(),
+            item: item.map(item_digest).unwrap_or_default(),
+            group: item.map_or(0, |item| group_digest(&corpus, item)),
+            corpus,
+            tags: item.map(|item| item.tags.clone()).unwrap_or_default(),
+            route: line.route.map(str::to_owned),
+            reason: line.reason.clone(),
+            margin: line.margin,
+            trial: Trial::new(line, item, grader),
+            invalid: 0,
+            repaired: 0,
+            baseline: None,
+            variants: Vec::new(),
+            detail: None,
+        }
+    }
+}
+
+/// The path that the user named for a file, or the folder right inside that which holds it.
+pub fn corpus_of(place: &Place, named: &[PathBuf]) -> String {
+    let file = Path::new(&*place.file);
+    let corpus = named
+        .iter()
+        .find(|path| file.starts_with(path))
+        .map_or(file, |path| file.ancestors().skip(1).find(|folder| folder.parent() == Some(path)).unwrap_or(path));
+    let shares_name = |other: &PathBuf| other != corpus && other.file_name() == corpus.file_name();
+    let name = corpus.file_name().filter(|_| !named.iter().any(shares_name));
+    name.map_or(corpus, Path::new).display().to_string()
+}
