@@ -1,8 +1,8 @@
 //! The library: load rules, solve an item, read the proof.
 
-use crate::engine::limits::Fault;
+use crate::compiler::{Scrutiny, compile};
+use crate::engine::Fault;
 use crate::ir::Program;
-use crate::lower::{Scrutiny, compile};
 use crate::tools::author::explain::{Explainer, Node};
 use std::fmt;
 use std::path::Path;
@@ -22,21 +22,18 @@ pub struct Rules(Program);
 impl Rules {
     /// The packs that come with tomc.
     pub fn bundled() -> Self {
-        Self::compile(None).expect("the bundled packs are sound")
+        Self(crate::bundled::program())
     }
 
     /// A rule file, or a folder of them. The error holds the diagnostics that `tomc check` prints.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::compile(Some(path.as_ref()))
-    }
-
-    fn compile(path: Option<&Path>) -> Result<Self, Error> {
-        let compilation = compile(path, Scrutiny::Errors).map_err(|unreadable| Error(unreadable.to_string()))?;
+        let compilation =
+            compile(Some(path.as_ref()), Scrutiny::Errors).map_err(|unreadable| Error(unreadable.to_string()))?;
         let errors: Vec<_> = compilation.errors().map(|error| error.render(compilation.sources(), false)).collect();
         compilation.into_program().map(Self).ok_or_else(|| Error(errors.join("\n\n")))
     }
 
-    /// A solver gets faster over its first items, so keep it.
+    /// A solver reuses its memory from item to item, so keep it.
     pub fn solver(&self) -> Solver<'_> {
         Solver(Explainer::new(&self.0))
     }
@@ -115,11 +112,11 @@ pub struct Solver<'rules>(Explainer<'rules>);
 impl Solver<'_> {
     /// Answers an item, or says why the rules abstain.
     pub fn solve(&mut self, Item { story, question, options }: &Item) -> Result<Solution, Error> {
-        let verdict = self.0.solver.solve(story, question, options).map_err(past_limit)?;
+        let verdict = self.0.solver.solve((story, question, options)).map_err(past_limit)?;
         Ok(Solution {
             answer: verdict.answer().map(|choice| choice.text(options).to_owned()),
             guess: verdict.guess().map(|choice| choice.text(options).to_owned()),
-            route: verdict.route.map(|route| self.0.solver.tables.routes[route].name.clone()),
+            route: verdict.route.map(|route| self.0.solver.tables().routes[route].name.clone()),
             reason: verdict.reason.as_ref().map(ToString::to_string),
         })
     }

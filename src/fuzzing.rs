@@ -1,9 +1,9 @@
 //! What the targets in `fuzz/` run. Each takes any bytes, and panics only on a fault in tomc.
 
 use crate::check::modules::load_in;
+use crate::compiler::{Scrutiny, compile_modules};
 use crate::corpus::{FieldNames, Input, Reader};
 use crate::ir::Program;
-use crate::lower::{Scrutiny, compile, compile_modules};
 use crate::model::reply;
 use crate::syntax::lexer::{Kind, lex, unquote};
 use crate::tools::author::explain::Explainer;
@@ -51,13 +51,12 @@ pub fn model_reply(text: &str) {
 
 /// A line each for the story, the question and the options. A used solver must answer as a fresh one does.
 pub fn engine(text: &str) {
-    static PROGRAM: LazyLock<Program> =
-        LazyLock::new(|| compile(None, Scrutiny::Errors).unwrap().into_program().unwrap());
+    static PROGRAM: LazyLock<Program> = LazyLock::new(crate::bundled::program);
     thread_local!(static USED: std::cell::RefCell<Explainer<'static>> = Explainer::new(&PROGRAM).into());
     let mut lines = text.split('\n');
     let (story, question) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
     let options: Vec<_> = lines.map(str::to_owned).collect();
-    let fresh = PROGRAM.solver().solve(story, question, &options);
+    let fresh = PROGRAM.solver().solve((story, question, &options));
     let used = USED.with_borrow_mut(|explainer| explainer.explain((story, question, &options)));
     if let (Ok(fresh), Ok(used)) = (fresh, used) {
         assert_eq!(fresh.answer().map(|choice| choice.text(&options)), used.answer.as_deref());

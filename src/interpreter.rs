@@ -1,96 +1,114 @@
 //! Runs rules by walking their steps. It is the reference for the generated code, and it can be watched as it works.
 
-use crate::engine::facts::{Row, Rows};
-use crate::engine::layers::Backend;
-use crate::engine::limits::Fault;
-use crate::engine::matcher::Scene;
-use crate::engine::solver::Solver;
 use crate::engine::tables::{RelationId, RuleId};
 use crate::engine::value::{Span, Value};
-use crate::engine::work::Work;
-use crate::ir::{Access, Program, Rule, Slot, Step, Term};
+use crate::engine::{Backend, Collector, Evaluation, Fault, Row, Rows, Solver};
+use crate::ir::{Access, Memo, Program, Rule, Slot, Step, Steps, Term};
 use crate::syntax::{Located, limits};
+use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::ops::Range;
 
-/// Sees the outermost steps of each rule. Steps are numbered by how many are left, themselves included.
+/// Sees the outermost steps of each rule.
 pub trait Observer {
-    /// A route starts, with no facts.
-    fn begin(&mut self) {}
-    fn start(&mut self, _rule: RuleId) {}
-    /// Whether to go on. With no steps left, the rule is about to derive a row.
-    fn reach(&mut self, _steps_left: usize, _variables: &[Value]) -> bool {
+    /// Whether it wants the steps as the author wrote them, and not as they were optimised.
+    const AS_WRITTEN: bool = false;
+    /// Whether it wants [`Self::rest_on`] for every way through a rule, so that none can be remembered.
+    const PREMISES: bool = false;
+
+    /// Whether to go on, with so many steps left. With none, the rule is about to derive a row.
+    fn reach(&mut self, _rule: RuleId, _steps_left: usize, _variables: &[Value]) -> bool {
         true
     }
-    /// The step rests on a row.
-    fn rest_on(&mut self, _steps_left: usize, _relation: RelationId, _row: Row) {}
-    /// See [`Backend::kept`].
-    fn kept(&mut self, _nth: usize, _relation: RelationId, _row: Row) {}
+    /// The steps that follow rest on a row, until it is retracted.
+    fn rest_on(&mut self, _relation: RelationId, _row: Row) {}
+    fn premises(&self) -> usize {
+        0
+    }
+    /// Keeps only the first so many.
+    fn retract(&mut self, _premises: usize) {}
+    /// The rule has added a row.
+    fn derived(&mut self, _rule: RuleId, _relation: RelationId, _row: Row) {}
+    /// See [`Backend::note_match`].
+    fn matched(&mut self, _output: RelationId) {}
 }
 
 impl Observer for () {}
 
-pub struct Interpreter<'p, O = ()> {
-    rules: &'p [Rule],
-    variables: Vec<Value>,
-    /// The values that the running aggregates have found.
-    found: Vec<Value>,
-    pub observer: O,
-}
-
-impl<'p, O: Observer> Interpreter<'p, O> {
-    pub fn new(program: &'p Program, observer: O) -> Self {
-        let most = program.rules.iter().map(|rule| rule.variables.len()).max().unwrap_or(0);
-        Self { rules: &program.rules, variables: vec![0; most], found: Vec::new(), observer }
-    }
-}
-
 impl Program {
-    pub fn solver(&self) -> Solver<'_, Interpreter<'_>> {
-        Solver::new(&self.tables, Interpreter::new(self, ()))
+    pub fn solver(&self) -> Solver<'_> {
+        Solver::new(&self.tables, self)
+    }
+
+    fn run(
+        &self,
+        id: RuleId,
+        fresh: Range<Row>,
+        evaluation: &mut Evaluation,
+        observer: &mut impl Observer,
+    ) -> Result<(), Fault> {
+        let rule = &self.rules[id];
+        let mut variables: SmallVec<[Value; 24]> = smallvec::smallvec![0; rule.variables.len()];
+        Run { id, rule, fresh, evaluation, variables: &mut variables, observer }.start()
     }
 }
 
-impl<O: Observer> Backend for Interpreter<'_, O> {
-    fn derive(&mut self, rule: RuleId, fresh: Range<Row>, scene: Scene, work: &mut Work) -> Result<(), Fault> {
-        self.observer.start(rule);
-        self.found.clear();
-        let Self { rules, variables, found, observer } = self;
-        let mut run = Run { scene, work, variables, found, observer, fresh };
-        run.steps(&rules[rule].steps, End::Derive(&rules[rule].values)).map(drop)
+impl Backend for Program {
+    fn derive(&self, rule: RuleId, fresh: Range<Row>, evaluation: &mut Evaluation) -> Result<(), Fault> {
+        self.run(rule, fresh, evaluation, &mut ())
+    }
+}
+
+/// The interpreter with an observer.
+pub struct Watcher<'p, O>(&'p Program, RefCell<O>);
+
+impl<'p, O> Watcher<'p, O> {
+    pub fn new(program: &'p Program, observer: O) -> Self {
+        Self(program, observer.into())
     }
 
-    fn kept(&mut self, nth: usize, relation: RelationId, row: Row) {
-        self.observer.kept(nth, relation, row);
+    pub fn into_observer(self) -> O {
+        self.1.into_inner()
+    }
+}
+
+impl<O: Observer> Backend for Watcher<'_, O> {
+    fn derive(&self, rule: RuleId, fresh: Range<Row>, evaluation: &mut Evaluation) -> Result<(), Fault> {
+        self.0.run(rule, fresh, evaluation, &mut *self.1.borrow_mut())
     }
 
-    fn begin(&mut self) {
-        self.observer.begin();
+    fn note_match(&self, output: RelationId) {
+        self.1.borrow_mut().matched(output);
     }
 }
 
 /// What happens on each way through a list of steps.
-#[derive(Clone, Copy)]
 enum End<'r> {
-    Derive(&'r [Term]),
-    /// From this place in [`Interpreter::found`] on.
-    Collect(&'r [Term], usize),
-    /// One way is enough.
-    Stop,
+    Derive,
+    /// Until the aggregate has so many rows.
+    Collect(&'r [Term], Collector, usize),
+    /// One way is enough. Its rows may be premises of the rule.
+    Stop {
+        has_premises: bool,
+    },
 }
 
-struct Run<'a, O> {
-    scene: Scene<'a>,
-    work: &'a mut Work,
-    variables: &'a mut [Value],
-    found: &'a mut Vec<Value>,
-    observer: &'a mut O,
+struct Run<'a, 't, O> {
+    id: RuleId,
+    rule: &'a Rule,
     fresh: Range<Row>,
+    evaluation: &'a mut Evaluation<'t>,
+    variables: &'a mut [Value],
+    observer: &'a mut O,
 }
 
 /// Whether the search has stopped.
 type Outcome = Result<bool, Fault>;
 
-#[inline]
+/// Room for the values of a row, a key or a call.
+type Values = SmallVec<[Value; limits::COLUMNS]>;
+
+#[inline(always)]
 fn value_of(term: Term, variables: &[Value]) -> Value {
     match term {
         Term::Variable(variable) => variables[variable],
@@ -98,54 +116,72 @@ fn value_of(term: Term, variables: &[Value]) -> Value {
     }
 }
 
-impl<O: Observer> Run<'_, O> {
-    #[inline]
+#[inline(always)]
+fn fill(slot: Slot, value: Value, variables: &mut [Value]) -> bool {
+    match slot {
+        Slot::Skip => {}
+        Slot::Bind(variable) => variables[variable] = value,
+        Slot::Check(term) => return value_of(term, variables) == value,
+    }
+    true
+}
+
+#[inline(always)]
+fn fill_all(slots: &[Slot], values: &[Value], variables: &mut [Value]) -> bool {
+    slots.iter().zip(values).all(|(&slot, &value)| fill(slot, value, variables))
+}
+
+impl<O: Observer> Run<'_, '_, O> {
+    fn start(&mut self) -> Result<(), Fault> {
+        let steps = if O::AS_WRITTEN { self.rule.written_steps() } else { &self.rule.steps };
+        self.observer.retract(0);
+        self.steps(steps, &mut End::Derive).map(drop)
+    }
+
+    #[inline(always)]
     fn value(&self, term: Term) -> Value {
         value_of(term, self.variables)
     }
 
-    #[inline]
-    fn span(&self, term: Term) -> Span {
-        Span::unpack(self.value(term))
+    #[inline(always)]
+    fn values(&self, terms: &[Term]) -> Values {
+        terms.iter().map(|&term| self.value(term)).collect()
     }
 
-    #[inline]
-    fn fill(&mut self, slot: Slot, value: Value) -> bool {
-        match slot {
-            Slot::Skip => {}
-            Slot::Bind(variable) => self.variables[variable] = value,
-            Slot::Check(term) => return self.value(term) == value,
-        }
-        true
-    }
-
-    #[inline]
-    fn fill_all(&mut self, slots: &[Slot], values: &[Value]) -> bool {
-        slots.iter().zip(values).all(|(&slot, &value)| self.fill(slot, value))
-    }
-
-    fn steps(&mut self, mut steps: &[Located<Step>], end: End) -> Outcome {
+    fn steps(&mut self, mut steps: &[Located<Step>], end: &mut End) -> Outcome {
         loop {
-            if matches!(end, End::Derive(_)) && !self.observer.reach(steps.len(), self.variables) {
+            if matches!(end, End::Derive) && !self.observer.reach(self.id, steps.len(), self.variables) {
                 return Ok(false);
             }
-            let Some((step, rest)) = steps.split_first() else {
-                let (terms, into, floor) = match end {
-                    End::Derive([]) => (&[Term::Constant(0)][..], &mut self.work.derived, 0),
-                    End::Derive(terms) => (terms, &mut self.work.derived, 0),
-                    End::Collect(terms, floor) => (terms, &mut *self.found, floor),
-                    End::Stop => return Ok(true),
-                };
-                into.extend(terms.iter().map(|&term| value_of(term, self.variables)));
-                return crate::engine::limits::check_pending(&into[floor..]).map(|()| false);
-            };
+            let Some((step, rest)) = steps.split_first() else { return self.finish(end) };
             let holds = match step.node {
                 Step::Scan { relation, ref access, ref columns } => {
                     return self.scan(relation, access, columns, rest, end);
                 }
                 Step::Each { list, item } => return self.each(self.value(list), item, rest, end),
                 Step::Read { .. } => return self.read(step, rest, end),
-                _ => self.filter(step)?,
+                Step::Assign(variable, term) => fill(Slot::Bind(variable), self.value(term), self.variables),
+                Step::Compare(left, comparison, right) => comparison.holds(self.value(left), self.value(right)),
+                Step::Within(inner, outer) => Span::unpack(self.value(outer)).contains(Span::unpack(self.value(inner))),
+                Step::Call { function, ref arguments, result } => {
+                    let value = self.evaluation.call(function, &self.values(arguments))?;
+                    value.is_some_and(|value| fill(result, value, self.variables))
+                }
+                Step::Matches { span, test, whole } => self.evaluation.test(test, self.value(span), whole)?,
+                Step::Not(ref steps) => !self.holds(steps)?,
+                Step::Any(ref branches) => branches
+                    .iter()
+                    .map(|steps| self.holds(steps))
+                    .find(|held| *held != Ok(false))
+                    .unwrap_or(Ok(false))?,
+                Step::Once { ref steps, ref memo } => self.once(steps, memo.as_ref(), end.has_premises())?,
+                Step::Aggregate { aggregate, ref values, ref steps, result, enough } => {
+                    let mut end =
+                        End::Collect(values, self.evaluation.collector(aggregate), enough.unwrap_or(usize::MAX));
+                    self.steps(steps, &mut end)?;
+                    let End::Collect(_, collector, _) = end else { unreachable!("it was just made") };
+                    self.evaluation.fold(collector)?.is_some_and(|value| fill(result, value, self.variables))
+                }
             };
             if !holds {
                 return Ok(false);
@@ -154,105 +190,136 @@ impl<O: Observer> Run<'_, O> {
         }
     }
 
-    /// Runs a step that holds in at most one way.
     #[inline]
-    fn filter(&mut self, step: &Step) -> Result<bool, Fault> {
-        Ok(match *step {
-            Step::Assign(variable, term) => self.fill(Slot::Bind(variable), self.value(term)),
-            Step::Compare(left, comparison, right) => comparison.holds(self.value(left), self.value(right)),
-            Step::Within(inner, outer) => self.span(outer).contains(self.span(inner)),
-            Step::Call { function, ref arguments, result } => {
-                let floor = self.found.len();
-                self.found.extend(arguments.iter().map(|&term| value_of(term, self.variables)));
-                let value = function.apply(&self.found[floor..], self.scene, self.work)?;
-                self.found.truncate(floor);
-                value.is_some_and(|value| self.fill(result, value))
+    fn finish(&mut self, end: &mut End) -> Outcome {
+        match end {
+            End::Derive => {
+                self.rule
+                    .confirms
+                    .into_iter()
+                    .for_each(|number| self.evaluation.confirm(value_of(number, self.variables)));
+                if let Some(row) = self.evaluation.insert(self.rule.head, &self.values(&self.rule.values))? {
+                    self.observer.derived(self.id, self.rule.head, row);
+                }
+                Ok(false)
             }
-            Step::Matches { span, test, whole } => self.scene.test(test, self.span(span), whole, self.work)?,
-            Step::Not(ref steps) => !self.steps(steps, End::Stop)?,
-            Step::Any(ref branches) => branches
-                .iter()
-                .map(|steps| self.steps(steps, End::Stop))
-                .find(|held| *held != Ok(false))
-                .unwrap_or(Ok(false))?,
-            Step::Aggregate { aggregate, ref values, ref steps, result } => {
-                let floor = self.found.len();
-                self.steps(steps, End::Collect(values, floor))?;
-                let value = aggregate.apply(&self.found[floor..], values.len(), self.work)?;
-                self.found.truncate(floor);
-                value.is_some_and(|value| self.fill(result, value))
+            End::Collect(terms, collector, enough) => {
+                self.evaluation.collect(collector, &self.values(terms))?;
+                Ok(collector.rows() >= *enough)
             }
-            Step::Scan { .. } | Step::Each { .. } | Step::Read { .. } => unreachable!("these hold in many ways"),
-        })
+            End::Stop { .. } => Ok(true),
+        }
+    }
+
+    #[inline]
+    fn holds(&mut self, steps: &Steps) -> Outcome {
+        self.steps(steps, &mut End::Stop { has_premises: false })
+    }
+
+    #[inline]
+    fn once(&mut self, steps: &Steps, memo: Option<&Memo>, has_premises: bool) -> Outcome {
+        let mut end = End::Stop { has_premises };
+        let needs_rows = O::PREMISES && has_premises && steps.iter().any(|step| step.is_loop());
+        let Some(Memo { inputs, output }) = memo.filter(|_| !needs_rows) else { return self.steps(steps, &mut end) };
+        let inputs = self.values(inputs);
+        let result = match self.evaluation.recall(&inputs) {
+            Ok(result) => result,
+            Err(steps_left) => {
+                let result = self.steps(steps, &mut end)?.then(|| output.map_or(0, |output| self.variables[output]));
+                self.evaluation.remember(&inputs, steps_left, result);
+                result
+            }
+        };
+        Ok(result.is_some_and(|value| fill(output.map_or(Slot::Skip, Slot::Bind), value, self.variables)))
     }
 
     /// Goes on from a step that has found a row.
+    #[inline(always)]
+    fn resume(&mut self, (relation, row): (RelationId, Row), rest: &[Located<Step>], end: &mut End) -> Outcome {
+        if !O::PREMISES || !end.has_premises() {
+            return self.steps(rest, end);
+        }
+        let before = self.observer.premises();
+        self.observer.rest_on(relation, row);
+        let stopped = self.steps(rest, end)?;
+        if !stopped {
+            self.observer.retract(before);
+        }
+        Ok(stopped)
+    }
+
     #[inline]
-    fn resume(&mut self, (relation, row): (RelationId, Row), rest: &[Located<Step>], end: End) -> Outcome {
-        if matches!(end, End::Derive(_)) {
-            self.observer.rest_on(rest.len() + 1, relation, row);
-        }
-        self.steps(rest, end)
-    }
-
-    fn scan(&mut self, id: RelationId, access: &Access, columns: &[Slot], rest: &[Located<Step>], end: End) -> Outcome {
-        let relation = &self.scene.facts.relations[id];
-        let rows = match *access {
-            Access::All => Rows::Run(0..relation.len()),
-            Access::Fresh => Rows::Run(self.fresh.clone()),
-            Access::Keyed(columns, ref key) => relation.with(columns, key.iter().map(|&term| self.value(term))),
-            Access::Inside(outer) => relation.starting(self.span(outer).start, self.span(outer).end),
-            Access::Around(inner) => relation.around(self.span(inner)),
-        };
-        self.work.fuel.spend(rows.cost())?;
-        for row in rows {
-            if self.fill_all(columns, relation.row(row)) {
-                self.work.fuel.spend(1)?;
-                if self.resume((id, row), rest, end)? {
-                    return Ok(true);
-                }
+    fn scan(
+        &mut self,
+        id: RelationId,
+        access: &Access,
+        columns: &[Slot],
+        rest: &[Located<Step>],
+        end: &mut End,
+    ) -> Outcome {
+        let mut rows = match *access {
+            Access::All => Rows::run(0..self.evaluation.size(id)?),
+            Access::Fresh => Rows::run(self.fresh.clone()),
+            Access::Keyed { index, ref key } => self.evaluation.with_key(id, index, &self.values(key))?,
+            Access::Inside { index, span } => self.evaluation.inside(id, index, self.value(span))?,
+            Access::Around { index, span } => self.evaluation.around(id, index, self.value(span))?,
+            Access::Placed { index, ref key, between, order } => {
+                self.evaluation.placed(id, index, &self.values(key), between.map(|term| self.value(term)), order)?
             }
-        }
-        Ok(false)
-    }
-
-    fn each(&mut self, list: Value, item: Slot, rest: &[Located<Step>], end: End) -> Outcome {
-        let length = self.work.lists.get(list).len();
-        self.work.fuel.spend(length)?;
-        for index in 0..length {
-            if self.fill(item, self.work.lists.get(list)[index]) && self.steps(rest, end)? {
+        };
+        while let Some(row) = self.evaluation.advance(&mut rows) {
+            self.evaluation.spend(1)?;
+            if fill_all(columns, self.evaluation.row(id, row, columns.len()), self.variables)
+                && self.resume((id, row), rest, end)?
+            {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn read(&mut self, step: &Step, rest: &[Located<Step>], end: End) -> Outcome {
+    fn each(&mut self, list: Value, item: Slot, rest: &[Located<Step>], end: &mut End) -> Outcome {
+        for index in 0..self.evaluation.list(list).len() {
+            self.evaluation.spend(1)?;
+            let before = self.observer.premises();
+            if fill(item, self.evaluation.list(list)[index], self.variables) && self.steps(rest, end)? {
+                return Ok(true);
+            }
+            self.observer.retract(before);
+        }
+        Ok(false)
+    }
+
+    fn read(&mut self, step: &Step, rest: &[Located<Step>], end: &mut End) -> Outcome {
         let Step::Read { relation, chain, ref keys, moment, value } = *step else { unreachable!("the step reads") };
-        let facts = self.scene.facts;
-        let known = &facts.histories[relation].keys;
-        let moment = moment.map(|event| self.span(event));
-        let mut key = [0; limits::COLUMNS];
-        let is_given =
-            keys.iter().zip(&mut key).all(|(slot, cell)| slot.checked().map(|term| *cell = self.value(term)).is_some());
-        let rows =
-            if is_given { known.find(&key[..keys.len()]).map_or(0..0, |row| row..row + 1) } else { 0..known.len() };
-        self.work.fuel.spend(rows.len())?;
+        let moment = moment.map(|event| self.value(event));
+        let rows = match keys.iter().map(|slot| Some(self.value(slot.checked()?))).collect::<Option<Values>>() {
+            Some(key) => self.evaluation.find_key(relation, &key)?.map_or(0..0, |row| row..row + 1),
+            None => 0..self.evaluation.keys(relation)?,
+        };
         for row in rows {
-            if !self.fill_all(keys, known.row(row)) {
+            self.evaluation.spend(1)?;
+            if !fill_all(keys, self.evaluation.key(relation, row, keys.len()), self.variables) {
                 continue;
             }
             let found = match chain {
-                Some(chain) => facts.believes(relation, self.value(chain), row, moment, self.work)?,
-                None => facts.state(relation, row, moment),
+                Some(chain) => self.evaluation.belief(relation, self.value(chain), row, moment)?,
+                None => self.evaluation.state(relation, row, moment),
             };
             if let Some((found, update)) = found
-                && self.fill(value, found)
+                && fill(value, found, self.variables)
                 && self.resume((relation, update), rest, end)?
             {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+}
+
+impl End<'_> {
+    #[inline]
+    fn has_premises(&self) -> bool {
+        matches!(self, Self::Derive | Self::Stop { has_premises: true })
     }
 }

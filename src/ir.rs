@@ -1,18 +1,19 @@
-//! The one form to which every construct lowers: the runtime's tables, and the bodies of rules as planned steps.
+//! The one form to which every construct lowers: the engine's tables, and the bodies of rules as planned steps.
 //! The interpreter walks it, and the code generator translates it.
 
-use crate::engine::facts::history::Moment;
-use crate::engine::functions::{Aggregate, Function};
-use crate::engine::tables::{RelationId, Route, Tables};
+use crate::engine::tables::{IndexId, RelationId, Route, Tables};
 pub use crate::engine::value::Type;
 use crate::engine::value::Value;
+use crate::engine::{Aggregate, Function, Moment, Order};
 pub use crate::syntax::ast::Comparison;
 use crate::syntax::{Located, Location, Sources};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 pub type VariableId = usize;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Program {
     pub sources: Sources,
     pub tables: Tables,
@@ -26,7 +27,7 @@ pub struct Program {
 }
 
 /// What the rule files tell the fuzzer about their language.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mutations {
     pub names: Vec<String>,
     /// Nouns for things and places.
@@ -48,7 +49,7 @@ pub struct Mutations {
     pub cancellers: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relation {
     pub name: String,
     pub kind: RelationKind,
@@ -60,9 +61,9 @@ pub struct Relation {
     pub own: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelationKind {
-    /// Filled by the runtime.
+    /// Filled by the engine.
     Builtin,
     Derived,
     /// The matches of one pattern.
@@ -79,21 +80,21 @@ pub enum RelationKind {
     Statement,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
     /// Empty for the value of an expression.
     pub name: String,
     pub kind: Type,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Term {
     Variable(VariableId),
     Constant(Value),
 }
 
 /// What a step does with a value that it finds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Slot {
     Skip,
     Bind(VariableId),
@@ -101,18 +102,22 @@ pub enum Slot {
 }
 
 /// Derives `head(values)` for each way through its steps.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rule {
     pub head: RelationId,
     pub values: Vec<Term>,
+    /// The number of the match that each derived row makes read.
+    pub confirms: Option<Term>,
     pub steps: Steps,
+    /// The steps before they were optimised, if that has changed them.
+    pub as_written: Option<Steps>,
     pub variables: Vec<Variable>,
     pub at: Location,
 }
 
 pub type Steps = Vec<Located<Step>>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Scan {
         relation: RelationId,
@@ -131,7 +136,7 @@ pub enum Step {
         list: Term,
         item: Slot,
     },
-    /// Tries a pattern of [`Automata::tests`](crate::engine::tables::Automata::tests) on a span.
+    /// Tries a pattern of [`Route::tests`] on a span.
     Matches {
         span: Term,
         test: usize,
@@ -152,24 +157,55 @@ pub enum Step {
         values: Vec<Term>,
         steps: Steps,
         result: Slot,
+        /// So many distinct rows settle what follows.
+        enough: Option<usize>,
+    },
+    /// The first way through the steps.
+    Once {
+        steps: Steps,
+        memo: Option<Memo>,
     },
 }
 
-/// Which rows a scan visits.
-#[derive(Clone, Debug)]
-pub enum Access {
-    All,
-    /// The rows that the runtime hands to the rule: the new ones of a fixpoint, or the trigger of a state.
-    Fresh,
-    /// By the index on the columns whose bits are set.
-    Keyed(u32, Vec<Term>),
-    /// The facts that start in a span.
-    Inside(Term),
-    /// The facts that may contain a span.
-    Around(Term),
+/// Lets the outcome of some steps be remembered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memo {
+    /// A number of its own, and all the values that they read.
+    pub inputs: Vec<Term>,
+    /// The value that they give to later steps.
+    pub output: Option<VariableId>,
 }
 
-#[derive(Clone, Debug)]
+/// Which rows a scan visits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Access {
+    All,
+    /// The rows that the engine hands to the rule: the new ones of a fixpoint, or the trigger of a state.
+    Fresh,
+    Keyed {
+        index: IndexId,
+        key: Vec<Term>,
+    },
+    /// The facts that start in a span, in text order.
+    Inside {
+        index: IndexId,
+        span: Term,
+    },
+    /// The facts that may contain a span, in text order.
+    Around {
+        index: IndexId,
+        span: Term,
+    },
+    /// The facts of a key whose place lies between two numbers.
+    Placed {
+        index: IndexId,
+        key: Vec<Term>,
+        between: [Term; 2],
+        order: Order,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Test {
     pub name: Located<String>,
     pub story: String,
@@ -180,7 +216,7 @@ pub struct Test {
     pub probe: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Expectation {
     Answer(String),
     /// With a part of the reason.
@@ -198,7 +234,29 @@ impl Program {
     }
 }
 
+impl Rule {
+    pub fn written_steps(&self) -> &Steps {
+        self.as_written.as_ref().unwrap_or(&self.steps)
+    }
+
+    /// Only that can bring out a contradiction.
+    pub fn reads_belief(&self) -> bool {
+        self.steps.iter().any(|step| step.contains(&|step| matches!(step, Step::Read { chain: Some(_), .. })))
+    }
+}
+
 impl Comparison {
+    /// With its sides swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Equal | Self::Unequal => self,
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Greater => Self::Less,
+            Self::AtLeast => Self::AtMost,
+        }
+    }
+
     #[inline]
     pub fn holds(self, left: Value, right: Value) -> bool {
         match self {
@@ -228,14 +286,66 @@ impl Step {
                 vec![*result]
             }
             Self::Assign(variable, _) => vec![Slot::Bind(*variable)],
+            Self::Once { memo, .. } => memo.iter().flat_map(|memo| memo.output).map(Slot::Bind).collect(),
             Self::Compare(..) | Self::Within(..) | Self::Matches { .. } | Self::Not(_) | Self::Any(_) => Vec::new(),
         }
+    }
+
+    /// The variables to which it gives a value.
+    pub fn binds(&self) -> Vec<VariableId> {
+        self.slots()
+            .into_iter()
+            .filter_map(|slot| if let Slot::Bind(variable) = slot { Some(variable) } else { None })
+            .collect()
+    }
+
+    /// All that it or the steps inside it mention.
+    pub fn variables(&self) -> BTreeSet<VariableId> {
+        let mut terms: Vec<_> = self.slots().into_iter().filter_map(Slot::checked).collect();
+        match *self {
+            Self::Scan { access: Access::Inside { span, .. } | Access::Around { span, .. }, .. } => terms.push(span),
+            Self::Scan { access: Access::Placed { between, .. }, .. } => terms.extend(between),
+            Self::Call { arguments: ref values, .. } | Self::Aggregate { ref values, .. } => terms.extend(values),
+            Self::Assign(_, term) | Self::Each { list: term, .. } | Self::Matches { span: term, .. } => {
+                terms.push(term)
+            }
+            Self::Compare(left, _, right) | Self::Within(left, right) => terms.extend([left, right]),
+            Self::Read { chain, moment, .. } => terms.extend(chain.into_iter().chain(moment.event())),
+            Self::Scan { .. } | Self::Not(_) | Self::Any(_) | Self::Once { .. } => {}
+        }
+        let inner = self.inner().iter().flatten().flat_map(|step| step.variables());
+        terms.into_iter().filter_map(Term::variable).chain(self.binds()).chain(inner).collect()
+    }
+
+    /// Whether it can hold in several ways.
+    pub fn is_loop(&self) -> bool {
+        match self {
+            Self::Read { keys, .. } => keys.iter().any(|key| key.checked().is_none()),
+            _ => matches!(self, Self::Scan { .. } | Self::Each { .. }),
+        }
+    }
+
+    /// Whether it can make the item an error.
+    pub fn may_overflow(&self) -> bool {
+        use Function::{Add, Divide, Multiply, Subtract};
+        self.contains(&|step| {
+            matches!(
+                step,
+                Self::Call { function: Add | Subtract | Multiply | Divide, .. }
+                    | Self::Aggregate { aggregate: Aggregate::Sum, .. }
+            )
+        })
+    }
+
+    /// Whether it is such a step, or has one inside.
+    fn contains(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
+        is_wanted(self) || self.inner().iter().flatten().any(|step| step.contains(is_wanted))
     }
 
     /// The bodies inside it.
     pub fn inner(&self) -> &[Steps] {
         match self {
-            Self::Not(steps) | Self::Aggregate { steps, .. } => std::slice::from_ref(steps),
+            Self::Not(steps) | Self::Aggregate { steps, .. } | Self::Once { steps, .. } => std::slice::from_ref(steps),
             Self::Any(branches) => branches,
             _ => &[],
         }

@@ -22,12 +22,14 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
+mod bundled;
 mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "cli")]
 mod codegen;
+mod compiler;
 mod corpus;
 mod engine;
 #[cfg(fuzzing)]

@@ -1,11 +1,10 @@
 //! The names that every module has. A module's own names and its imports go before them.
 
 use super::Checker;
-use super::program::{Pattern, builtin};
+use super::program::Pattern;
 use super::types::{NUMBER, SPAN, TEXT, TypeId};
-use crate::engine::functions::Function;
-use crate::engine::tables::{Anchor, RelationId};
-use crate::engine::text::shape;
+use crate::engine::Function;
+use crate::engine::tables::{RelationId, builtin, column};
 use crate::ir::RelationKind;
 use crate::syntax::Location;
 
@@ -43,14 +42,14 @@ pub const FUNCTIONS: &[(&str, Function, &str)] = &[
 ];
 
 pub const ELEMENTS: &[(&str, Pattern)] = &[
-    ("Any", Pattern::Shape(shape::ANY)),
-    ("Word", Pattern::Shape(shape::WORD)),
-    ("Capital", Pattern::Shape(shape::CAPITAL)),
-    ("Number", Pattern::Shape(shape::NUMBER)),
-    ("Punct", Pattern::Shape(shape::PUNCTUATION)),
-    ("Start", Pattern::At(Anchor::SentenceStart)),
-    ("End", Pattern::At(Anchor::SentenceEnd)),
-    ("LineStart", Pattern::At(Anchor::LineStart)),
+    ("Any", Pattern::Shape(column::ANY)),
+    ("Word", Pattern::Shape(column::WORD)),
+    ("Capital", Pattern::Shape(column::CAPITAL)),
+    ("Number", Pattern::Shape(column::NUMBER)),
+    ("Punct", Pattern::Shape(column::PUNCTUATION)),
+    ("Start", Pattern::At(column::SENTENCE_START)),
+    ("End", Pattern::At(column::SENTENCE_END)),
+    ("LineStart", Pattern::At(column::LINE_START)),
 ];
 
 impl Checker<'_> {
@@ -60,6 +59,7 @@ impl Checker<'_> {
             self.out.relations[relation].located = true;
         }
         self.add_relation("opposite", RelationKind::Builtin, vec![TEXT, TEXT], Location::default());
+        self.add_relation("polarity", RelationKind::Builtin, Vec::new(), Location::default());
         self.add_relation("precedes", RelationKind::Builtin, vec![SPAN, SPAN], Location::default());
     }
 

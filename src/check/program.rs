@@ -2,11 +2,10 @@
 
 use super::budget::Budget;
 use super::modules::ModuleId;
-use crate::engine::facts::history::Moment;
-use crate::engine::functions::{Aggregate, Function};
-use crate::engine::tables::{Anchor, Ask, Clock, DecisionKind, Fallback, Parts, RelationId, Unit};
+use crate::engine::tables::{Ask, Clock, ColumnId, DecisionKind, Fallback, Parts, RelationId};
 use crate::engine::text::split_words;
 use crate::engine::value::{Polarity, Value};
+use crate::engine::{Aggregate, Function, Moment};
 use crate::ir::{Comparison, Mutations, Relation, Term, Test, Variable, VariableId};
 use crate::syntax::{Diagnostic, Located, Location};
 use indexmap::{IndexMap, IndexSet};
@@ -17,22 +16,6 @@ use std::collections::BTreeSet;
 pub type Interned<T> = IndexSet<T, FxBuildHasher>;
 /// Folded words.
 pub type Phrase = Vec<String>;
-
-/// The relations that every program has, by their ids.
-pub mod builtin {
-    use super::{RelationId, Unit};
-
-    pub const UNITS: [(&str, Unit); 4] = [
-        ("paragraph", Unit::Paragraph),
-        ("sentence", Unit::Sentence),
-        ("quote", Unit::Quote),
-        ("option", Unit::Option),
-    ];
-    pub const UNREAD: RelationId = 4;
-    /// These two get their rules from the modules of each route.
-    pub const OPPOSITE: RelationId = 5;
-    pub const PRECEDES: RelationId = 6;
-}
 
 #[derive(Default)]
 pub struct Checked {
@@ -92,7 +75,7 @@ pub struct Route {
 /// The settings of all `tokens` blocks. Text is split before it is routed, so they hold for every route.
 #[derive(Default)]
 pub struct Tokens {
-    /// In the order of the lexicon's first sets.
+    /// In the order of the lexicon's first traits.
     pub sets: [Vec<Words>; 4],
     pub contractions: IndexMap<String, Located<Phrase>>,
     /// Keys, each with the key that stands for it.
@@ -129,7 +112,7 @@ pub enum Selector {
 #[derive(Clone, Debug)]
 pub enum Pattern {
     Words(Words),
-    Shape(u8),
+    Shape(ColumnId),
     Regex(usize),
     Fact { relation: RelationId, constants: Vec<(usize, Value)>, captures: Vec<(usize, u16)> },
     Open(usize),
@@ -139,7 +122,7 @@ pub enum Pattern {
     Capture(u16, Box<Pattern>),
     Gap,
     Look { body: Box<Pattern>, behind: bool, wanted: bool },
-    At(Anchor),
+    At(ColumnId),
 }
 
 impl Pattern {

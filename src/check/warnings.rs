@@ -3,7 +3,7 @@
 use super::Checker;
 use super::conditions::HERE;
 use super::program::{BlockKind, Checked, Pattern, PatternRule, Words};
-use crate::engine::text::shape;
+use crate::engine::tables::column;
 use crate::syntax::ast::ItemKind;
 use crate::syntax::{Code, Diagnostic, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -106,7 +106,7 @@ impl Checker<'_> {
 
 fn is_catch_all(pattern: &Pattern) -> bool {
     match pattern {
-        Pattern::Shape(shape) => shape & (shape::ANY | shape::WORD) != 0,
+        Pattern::Shape(shape) => matches!(*shape, column::ANY | column::WORD),
         Pattern::Choice(parts) => parts.iter().any(is_catch_all),
         Pattern::Sequence(parts) => {
             let free =
@@ -135,12 +135,12 @@ impl Checked {
             (Words(a), Words(b)) => a == b || self.holds_all(a, b),
             (Shape(wide), Words(words)) => {
                 let is_one_word = |entry: &String| entry.chars().all(char::is_alphabetic);
-                wide & (shape::ANY | shape::WORD) != 0
+                matches!(*wide, column::ANY | column::WORD)
                     && self.entries(words).all(is_one_word)
                     && self.entries(words).next().is_some()
             }
             (Shape(a), Shape(b)) => {
-                a == b || *a == shape::ANY || (*a == shape::WORD && b & (shape::CAPITAL | shape::NUMBER) != 0)
+                a == b || matches!((*a, *b), (column::ANY, _) | (column::WORD, column::CAPITAL | column::NUMBER))
             }
             (Fact { relation: a, constants, captures }, Fact { relation: b, constants: more, captures: others }) => {
                 a == b && constants.iter().all(|constant| more.contains(constant)) && captures.len() <= others.len()

@@ -3,7 +3,7 @@
 use super::Checker;
 use super::names::{Definition, closest};
 use super::program::{Inflection, Pattern, Selector, Words};
-use crate::engine::tables::Lexicon;
+use crate::engine::tables::traits;
 use crate::engine::text::{key_of, split_words, stemmer_named};
 use crate::engine::value::Value;
 use crate::syntax::ast::{self, Item, ItemKind, Name, Path, PatternKind, Setting, SettingValue, Text};
@@ -230,7 +230,7 @@ impl<'a> Checker<'a> {
     /// The key that the same words would have in an item, before synonyms.
     fn key(&self, text: &str) -> String {
         let words = self.out.phrase(text);
-        let articles = Words::Union(self.out.tokens.sets[Lexicon::ARTICLES as usize].clone());
+        let articles = Words::Union(self.out.tokens.sets[traits::ARTICLE.ilog2() as usize].clone());
         let leads = |word: &&String| self.out.entries(&articles).any(|article| article.eq_ignore_ascii_case(word));
         let articles = words[..words.len().saturating_sub(1)].iter().take_while(leads).count();
         words[articles..].iter().map(|word| key_of(word)).collect()

@@ -1,9 +1,9 @@
 //! The flags and the output that several commands share.
 
 use crate::check::modules::files_at;
+use crate::compiler::{Scrutiny, compile};
 use crate::corpus::{Item, Place, warn};
 use crate::ir::Program;
-use crate::lower::{Scrutiny, compile};
 use crate::stream::{CorpusArguments, json_line, map_in_order};
 use crate::syntax::{Diagnostic, Sources};
 use crate::tools::report::counted;
@@ -21,6 +21,9 @@ pub struct Rules {
 
 impl Rules {
     pub fn compile(&self, scrutiny: Scrutiny) -> Result<Program> {
+        if self.rules.is_none() && scrutiny == Scrutiny::Errors {
+            return Ok(crate::bundled::program());
+        }
         let compilation = compile(self.rules.as_deref(), scrutiny)?;
         let errors = compilation.errors().count();
         write_diagnostics(&mut io::stderr(), compilation.errors(), compilation.sources())?;

@@ -1,8 +1,8 @@
 //! The commands that measure rules against labels.
 
 use super::common::{Format, Rules, parse_share, write_file};
+use crate::compiler::Scrutiny;
 use crate::corpus::protect_inputs;
-use crate::lower::Scrutiny;
 use crate::model::ModelArguments;
 use crate::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::measure::ablation;

@@ -1,7 +1,7 @@
 //! The commands that look for faults in rules and in corpora.
 
 use super::common::{Format, Rules, read_items};
-use crate::lower::Scrutiny;
+use crate::compiler::Scrutiny;
 use crate::model::parse_seconds;
 use crate::stream::{CorpusArguments, Pace, exit_code};
 use crate::tools::fuzz;

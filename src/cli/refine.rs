@@ -1,8 +1,8 @@
 //! The command that lets a builder improve a pack.
 
 use super::common::{Format, Rules, parse_share, read_items};
+use crate::compiler::Scrutiny;
 use crate::corpus::Item;
-use crate::lower::Scrutiny;
 use crate::model::budget::{Budget, Prices};
 use crate::model::client::{Client, Endpoint, digest};
 use crate::model::{ModelArguments, parse_amount, parse_seconds};

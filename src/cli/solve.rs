@@ -1,9 +1,8 @@
 //! The commands that answer items.
 
 use super::common::{Format, Rules};
+use crate::compiler::Scrutiny;
 use crate::corpus::{BadRecord, Id, Place};
-use crate::interpreter::Interpreter;
-use crate::lower::Scrutiny;
 use crate::stream::command::{self, SolveArguments};
 use crate::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
 use crate::tools::author::explain::{Explainer, Explanation};
@@ -23,7 +22,7 @@ pub struct Solve {
 impl Solve {
     pub fn run(self) -> Result<ExitCode> {
         let program = self.rules.solver_for(&self.arguments.corpus, Scrutiny::Errors)?;
-        command::solve(&program.tables, || Interpreter::new(&program, ()), &self.arguments, &program.sources.paths())
+        command::solve(&program.tables, &program, &self.arguments, &program.sources.paths())
     }
 }
 
@@ -60,7 +59,7 @@ impl Explain {
                 let id = loaded.as_ref().map_or_else(|bad| &bad.id, |item| &item.id).clone();
                 (wanted.is_empty() || wanted.contains(&id.to_string())).then(|| {
                     let item = loaded?;
-                    match explainer.explain((&item.story, &item.question, &item.options)) {
+                    match explainer.explain(item.texts()) {
                         Ok(explanation) => Ok(Explained { id, explanation }),
                         Err(fault) => Err(BadRecord { id, problem: format!("{place}: {fault}") }),
                     }

@@ -1,7 +1,7 @@
 //! The commands that help to write rules.
 
 use super::common::{Format, Rules, write_diagnostics};
-use crate::lower::{Scrutiny, compile};
+use crate::compiler::{Scrutiny, compile};
 use crate::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::author::doc;
 use crate::tools::author::gaps;

@@ -1,6 +1,6 @@
 //! The IR as text, for people. Its form may change.
 
-use crate::engine::tables::{Layer, RelationId, RuleId};
+use crate::engine::tables::{RelationId, Task};
 use crate::ir::{Access, Program, Rule, Slot, Step, Steps, Term};
 
 pub fn listing(program: &Program) -> String {
@@ -8,23 +8,23 @@ pub fn listing(program: &Program) -> String {
     let name = |id: RelationId| format!("{}#{id}", program.relations[id].name);
     for route in &program.tables.routes {
         lines.push(format!("route {}", route.name));
+        lines.extend(route.checkpoints.iter().map(|checkpoint| format!("  {checkpoint:?}")));
         for layer in &route.layers {
-            let (title, rules): (String, Vec<RuleId>) = match layer {
-                Layer::Rules(rules) => ("once".to_owned(), rules.clone()),
-                Layer::Fixpoint(rules) => ("to a fixpoint".to_owned(), rules.iter().map(|rule| rule.0).collect()),
-                Layer::States { handlers, clock } => {
-                    (format!("step in {clock:?} order"), handlers.iter().map(|rule| rule.0).collect())
+            let fills = layer.fills.iter().map(|&id| name(id)).collect::<Vec<_>>().join(", ");
+            lines.push(match &layer.task {
+                Task::None => format!("  {fills}"),
+                Task::Fixpoint(_) => format!("  {fills}: to a fixpoint"),
+                Task::States { clock, .. } => format!("  {fills}: step in {clock:?} order"),
+                Task::Match(block) => {
+                    let rules = block
+                        .rules
+                        .iter()
+                        .map(|rule| format!("\n    {} from {:?}  // {}", name(rule.output), rule.pattern, rule.place));
+                    format!("  match{}", rules.collect::<String>())
                 }
-                Layer::Match(block) => {
-                    let rules = block.rules.iter().map(|rule| {
-                        format!("\n    {} from state {}  // {}", name(rule.output), rule.entry, rule.place)
-                    });
-                    (format!("match{}", rules.collect::<String>()), Vec::new())
-                }
-                other => (format!("{other:?}"), Vec::new()),
-            };
-            lines.push(format!("  {title}"));
-            for id in rules {
+                other => format!("  {fills}: {other:?}"),
+            });
+            for id in layer.all_rules() {
                 let printer = Printer { program, rule: &program.rules[id] };
                 lines.push(format!(
                     "    {}({})  // {}",
@@ -41,11 +41,13 @@ pub fn listing(program: &Program) -> String {
                 .iter()
                 .map(|decision| format!("  decide {:?} from {}", decision.kind, name(decision.relation))),
         );
-        lines.push("  automata".to_owned());
-        lines.extend(
-            route.automata.code.iter().enumerate().map(|(state, instruction)| format!("    {state}: {instruction:?}")),
-        );
     }
+    let patterns = &program.tables.patterns;
+    lines.push("patterns".to_owned());
+    lines.extend((patterns.token_columns..).zip(&patterns.derived).map(|(id, how)| format!("  column {id}: {how:?}")));
+    lines.extend(
+        (0..).zip(&patterns.groups).map(|(id, group)| format!("  group {id}: {:?} {:?}", group.kind, group.parts)),
+    );
     lines.join("\n") + "\n"
 }
 
@@ -84,9 +86,14 @@ impl Printer<'_> {
                     let access = match *access {
                         Access::All => "all".to_owned(),
                         Access::Fresh => "fresh".to_owned(),
-                        Access::Keyed(_, ref key) => format!("by {}", self.terms(key)),
-                        Access::Inside(span) => format!("inside {}", self.term(span)),
-                        Access::Around(span) => format!("around {}", self.term(span)),
+                        Access::Keyed { ref key, .. } => format!("by {}", self.terms(key)),
+                        Access::Placed { index, ref key, between, order } => {
+                            let (key, between, kind) =
+                                (self.terms(key), self.terms(&between), self.program.tables.indexes[index].kind);
+                            format!("by {key} and {kind:?} in {between}, in {order:?} order")
+                        }
+                        Access::Inside { span, .. } => format!("inside {}", self.term(span)),
+                        Access::Around { span, .. } => format!("around {}", self.term(span)),
                     };
                     format!("scan {}#{relation}({slots}) {access}", name(relation))
                 }
@@ -111,6 +118,8 @@ impl Printer<'_> {
                     )
                 }
                 Step::Not(_) => "not".to_owned(),
+                Step::Once { memo: None, .. } => "once".to_owned(),
+                Step::Once { memo: Some(ref memo), .. } => format!("once for {}", self.terms(&memo.inputs[1..])),
                 Step::Any(_) => "any".to_owned(),
                 Step::Aggregate { aggregate, ref values, .. } => {
                     format!("{slots} = {aggregate:?} of {}", self.terms(values))

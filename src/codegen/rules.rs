@@ -1,78 +1,57 @@
-//! Translates each rule to a function of nested loops. It must spend fuel exactly as the interpreter does, so that
+//! Translates each rule to a function of nested loops. It must spend steps exactly as the interpreter does, so that
 //! both stop at the same limits.
 //!
 //! Of a rule file's text, only letters and digits of names reach the code, and the rest only escaped in doc comments.
 
-use crate::engine::facts::history::Moment;
-use crate::engine::tables::{RelationId, Route};
-use crate::ir::{Access, Comparison, Program, Rule, Slot, Step, Term, Type, VariableId};
+use crate::engine::Moment;
+use crate::engine::tables::{RelationId, Route, RuleId};
+use crate::ir::{Access, Comparison, Memo, Program, Rule, Slot, Step, Term, VariableId};
 use crate::syntax::Located;
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{format_ident, quote};
 use std::collections::BTreeSet;
+use syn::Lifetime;
 
-const PRELUDE: &str = "
-    #![doc = \" A function for each rule, with its conditions in the order in which they run.\"]
-    #![allow(unused, non_camel_case_types, non_snake_case, clippy::all)]
-    use crate::values::{List, Number, Span, Text, relation};
-    use std::ops::Range;
-    use tomc_runtime::engine::facts::{Relation, Row, Rows, history::Moment};
-    use tomc_runtime::engine::functions::{Aggregate, Function};
-    use tomc_runtime::engine::layers::Backend;
-    use tomc_runtime::engine::limits::{Fault, check_pending};
-    use tomc_runtime::engine::matcher::Scene;
-    use tomc_runtime::engine::work::Work;
-    pub struct Rules;";
-
-pub fn module(program: &Program) -> String {
+pub fn module(program: &Program) -> TokenStream {
     let used: BTreeSet<_> = program.tables.routes.iter().flat_map(Route::rules).collect();
-    let (mut scanned, mut arms, mut functions) = (BTreeSet::new(), String::new(), String::new());
-    for id in used {
-        let rule = &program.rules[id];
-        let name = format!("{}_{id}", identifier(&program.relations[rule.head].name));
-        let source = program
-            .sources
-            .text(rule.at)
-            .lines()
-            .map(|line| format!("#[doc = {:?}]", format!(" {}", printable(line.trim()))));
-        let body = Writer { program, rule, scanned: &mut scanned, labels: 0 }.steps(&rule.steps, &End::Derive);
-        arms += &format!("{id} => {name}(fresh, scene, work),");
-        functions += &format!(
-            "#[doc = {:?}] #[doc = \" ```text\"] {} #[doc = \" ```\"] #[inline(never)]
-             fn {name}(fresh: Range<Row>, scene: Scene, work: &mut Work) -> Result<(), Fault> {{ let facts = scene.facts; {body} Ok(()) }}",
-            format!(" {}", printable(&program.tables.rules[id].place)),
-            source.collect::<String>(),
-        );
-    }
-    let relations = scanned.into_iter().map(|id| {
-        let columns = &program.relations[id].columns;
-        let typed: Vec<_> =
-            columns.iter().enumerate().map(|(column, kind)| format!("{column} {}", type_name(kind))).collect();
-        format!("relation!({} = {id}, {}: {});", row_type(program, id), columns.len(), typed.join(", "))
+    let name = |id: RuleId| format_ident!("{}_{id}", identifier(&program.relations[program.rules[id].head].name));
+    let functions = used.iter().map(|&id| {
+        let (rule, name) = (&program.rules[id], name(id));
+        let source = program.sources.text(rule.at).lines().map(|line| printable(line.trim()));
+        let lines = [printable(&program.tables.rules[id].place), "```text".to_owned()].into_iter().chain(source);
+        let comment = lines.chain(["```".to_owned()]).map(|line| format!(" {line}"));
+        let body = Writer { rule, blocks: 0 }.steps(&rule.steps, &End::Derive);
+        quote! {
+            #(#[doc = #comment])*
+            fn #name(fresh: Range<Row>, e: &mut Evaluation) -> Result<(), Fault> { #body Ok(()) }
+        }
     });
-    format!(
-        "{PRELUDE}
-         impl Backend for Rules {{
-             fn derive(&mut self, rule: usize, fresh: Range<Row>, scene: Scene, work: &mut Work) -> Result<(), Fault> {{
-                 match rule {{ {arms} _ => unreachable!(\"no route runs this rule\") }}
-             }}
-         }}
-         {} {functions}",
-        relations.collect::<String>(),
-    )
+    let table = (0..program.rules.len()).map(|id| if used.contains(&id) { name(id) } else { format_ident!("unused") });
+    quote! {
+        //! A function for each rule, with its conditions in the order in which they run.
+        #![allow(unused, non_snake_case, clippy::all)]
+        use std::ops::Range;
+        use tomc_runtime::engine::value::Span;
+        use tomc_runtime::engine::*;
+
+        pub static RULES: &[fn(Range<Row>, &mut Evaluation) -> Result<(), Fault>] = &[#(#table),*];
+
+        fn unused(_: Range<Row>, _: &mut Evaluation) -> Result<(), Fault> {
+            unreachable!("no route runs this rule")
+        }
+
+        #(#functions)*
+    }
 }
 
 /// The compiler refuses some invisible characters even in comments, and backticks would end the block.
 fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c == '`' {
-                '\''
-            } else if c.is_ascii_graphic() || c.is_alphanumeric() {
-                c
-            } else {
-                ' '
-            }
-        })
-        .collect()
+    let safe = |c: char| match c {
+        '`' => '\'',
+        _ if c.is_ascii_graphic() || c.is_alphanumeric() => c,
+        _ => ' ',
+    };
+    text.chars().map(safe).collect()
 }
 
 /// A number always follows it, so it is never a keyword.
@@ -85,165 +64,217 @@ fn identifier(name: &str) -> String {
     }
 }
 
-fn row_type(program: &Program, id: RelationId) -> String {
-    let capitalised = |word: &str| word.get(..1).map(|first| first.to_uppercase() + &word[1..]);
-    format!(
-        "{}{id}",
-        identifier(&program.relations[id].name).split('_').filter_map(capitalised).collect::<String>() + "_"
-    )
+fn number(number: usize) -> Literal {
+    Literal::usize_unsuffixed(number)
 }
 
-fn type_name(kind: &Type) -> &'static str {
-    match kind {
-        Type::Number => "Number",
-        Type::Text => "Text",
-        Type::Span => "Span",
-        Type::List(_) => "List",
-    }
+/// The name of one of an enum's variants.
+fn variant(value: impl std::fmt::Debug) -> Ident {
+    format_ident!("{}", format!("{value:?}"))
 }
 
 /// What happens on each way through a list of steps.
 enum End<'a> {
     Derive,
-    /// Into the list with this number.
-    Collect(&'a [Term], usize),
-    /// Leaves the block with this label.
-    Stop(usize),
+    /// Into `collector`, leaving the block once that has enough rows.
+    Collect(&'a [Term], Lifetime, Option<usize>),
+    /// Leaves the block with a value.
+    Stop(Lifetime, TokenStream),
 }
 
 struct Writer<'a> {
-    program: &'a Program,
     rule: &'a Rule,
-    scanned: &'a mut BTreeSet<RelationId>,
-    labels: usize,
+    blocks: usize,
 }
 
 impl Writer<'_> {
-    fn name(&self, variable: VariableId) -> String {
-        format!("{}_v{variable}", identifier(&self.rule.variables[variable].name))
+    fn name(&self, variable: VariableId) -> Ident {
+        format_ident!("{}_v{variable}", identifier(&self.rule.variables[variable].name))
     }
 
-    /// As the runtime takes it.
-    fn raw(&self, term: Term) -> String {
+    fn term(&self, term: Term) -> TokenStream {
         match term {
-            Term::Variable(variable) => format!("{}.0", self.name(variable)),
-            Term::Constant(value) => format!("{value}_i64"),
+            Term::Variable(variable) => {
+                let name = self.name(variable);
+                quote!(#name)
+            }
+            Term::Constant(value) => quote!(#value),
         }
     }
 
-    fn array(&self, terms: &[Term]) -> String {
-        format!("[{}]", terms.iter().map(|&term| self.raw(term)).collect::<Vec<_>>().join(", "))
+    fn array(&self, terms: &[Term]) -> TokenStream {
+        let terms = terms.iter().map(|&term| self.term(term));
+        quote!([#(#terms),*])
     }
 
-    fn tokens(&self, term: Term) -> String {
-        format!("{}.tokens()", self.name(term.variable().expect("no span is a constant")))
+    fn label(&mut self) -> Lifetime {
+        self.blocks += 1;
+        Lifetime::new(&format!("'block{}", self.blocks), Span::call_site())
     }
 
-    fn label(&mut self) -> usize {
-        self.labels += 1;
-        self.labels
-    }
-
-    /// Runs `then` if the raw value fits the slot.
-    fn fill(&self, slot: Slot, value: &str, then: String) -> String {
-        match slot {
-            Slot::Skip => then,
-            Slot::Bind(variable) => format!(
-                "let {} = {}({value}); {then}",
-                self.name(variable),
-                type_name(&self.rule.variables[variable].kind)
-            ),
-            Slot::Check(term) => format!("if {value} == {} {{ {then} }}", self.raw(term)),
-        }
-    }
-
-    /// An expression that is true if there is a way through the steps.
-    fn any_way(&mut self, steps: &[Located<Step>]) -> String {
-        let label = self.label();
-        format!("('way{label}: {{ {} false }})", self.steps(steps, &End::Stop(label)))
-    }
-
-    fn steps(&mut self, steps: &[Located<Step>], end: &End) -> String {
-        let Some((step, rest)) = steps.split_first() else {
-            let (values, into) = match *end {
-                End::Derive if self.rule.values.is_empty() => (&[Term::Constant(0)][..], "work.derived".to_owned()),
-                End::Derive => (&self.rule.values[..], "work.derived".to_owned()),
-                End::Collect(values, label) => (values, format!("found{label}")),
-                End::Stop(label) => return format!("break 'way{label} true;"),
-            };
-            return format!("{into}.extend_from_slice(&{}); check_pending(&{into})?;", self.array(values));
+    /// Runs `then` if some values fit their slots.
+    fn fill(&self, slots: &[Slot], values: TokenStream, then: TokenStream) -> TokenStream {
+        let mut checks = Vec::new();
+        let pattern = |(column, slot): (usize, &Slot)| match *slot {
+            Slot::Skip => quote!(_),
+            Slot::Bind(variable) => self.term(Term::Variable(variable)),
+            Slot::Check(term) => {
+                let (column, term) = (format_ident!("column{column}"), self.term(term));
+                checks.push(quote!(#column == #term));
+                quote!(#column)
+            }
         };
+        let patterns: Vec<_> = slots.iter().enumerate().map(pattern).collect();
+        let then = if checks.is_empty() { then } else { quote!(if #(#checks)&&* { #then }) };
+        quote!(let [#(#patterns),*] = #values; #then)
+    }
+
+    /// Runs `then` if an optional value is there and fits the slot.
+    fn fill_some(&self, slot: Slot, value: TokenStream, then: TokenStream) -> TokenStream {
+        match slot {
+            Slot::Skip => quote!(if let Some(_) = #value { #then }),
+            Slot::Bind(variable) => {
+                let name = self.name(variable);
+                quote!(if let Some(#name) = #value { #then })
+            }
+            Slot::Check(term) => {
+                let term = self.term(term);
+                quote!(if #value == Some(#term) { #then })
+            }
+        }
+    }
+
+    /// An expression that is `found` on the first way through the steps, and else `missing`.
+    fn first_way(&mut self, steps: &[Located<Step>], found: TokenStream, missing: TokenStream) -> TokenStream {
+        let label = self.label();
+        let steps = self.steps(steps, &End::Stop(label.clone(), found));
+        quote!((#label: { #steps #missing }))
+    }
+
+    fn holds(&mut self, steps: &[Located<Step>]) -> TokenStream {
+        self.first_way(steps, quote!(true), quote!(false))
+    }
+
+    fn finish(&self, end: &End) -> TokenStream {
+        match end {
+            End::Derive => {
+                let confirmed = self.rule.confirms.map(|number| self.term(number)).into_iter();
+                let (head, values) = (number(self.rule.head), self.array(&self.rule.values));
+                quote!(#(e.confirm(#confirmed);)* e.insert_row(#head, #values)?;)
+            }
+            End::Collect(values, label, enough) => {
+                let (values, enough) = (self.array(values), enough.iter());
+                quote!(e.collect(&mut collector, &#values)?; #(if collector.rows() >= #enough { break #label; })*)
+            }
+            End::Stop(label, found) => quote!(break #label #found;),
+        }
+    }
+
+    fn steps(&mut self, steps: &[Located<Step>], end: &End) -> TokenStream {
+        let Some((step, rest)) = steps.split_first() else { return self.finish(end) };
         let then = self.steps(rest, end);
-        let provided = |condition: String| format!("if {condition} {{ {then} }}");
+        let provided = |condition: TokenStream| quote!(if #condition { #then });
         match step.node {
             Step::Scan { relation, ref access, ref columns } => self.scan(relation, access, columns, then),
-            Step::Assign(variable, term) => self.fill(Slot::Bind(variable), &self.raw(term), then),
+            Step::Assign(variable, term) => {
+                let (name, value) = (self.name(variable), self.term(term));
+                quote!(let #name = #value; #then)
+            }
             Step::Compare(left, comparison, right) => {
-                provided(format!("{} {} {}", self.raw(left), comparison.symbol(), self.raw(right)))
+                let (left, right) = (self.term(left), self.term(right));
+                let symbol: TokenStream = comparison.symbol().parse().expect("Rust has the same symbols");
+                provided(quote!(#left #symbol #right))
             }
-            Step::Within(inner, outer) => provided(format!("{}.contains({})", self.tokens(outer), self.tokens(inner))),
+            Step::Within(inner, outer) => {
+                let (inner, outer) = (self.term(inner), self.term(outer));
+                provided(quote!(Span::unpack(#outer).contains(Span::unpack(#inner))))
+            }
             Step::Matches { span, test, whole } => {
-                provided(format!("scene.test({test}, {}, {whole}, work)?", self.tokens(span)))
+                let (test, span) = (number(test), self.term(span));
+                provided(quote!(e.test(#test, #span, #whole)?))
             }
-            Step::Not(ref steps) => provided(format!("!{}", self.any_way(steps))),
+            Step::Not(ref steps) => {
+                let holds = self.holds(steps);
+                provided(quote!(!#holds))
+            }
             Step::Any(ref branches) => {
-                provided(branches.iter().map(|steps| self.any_way(steps)).collect::<Vec<_>>().join(" || "))
+                let branches = branches.iter().map(|steps| self.holds(steps));
+                provided(quote!(#(#branches)||*))
             }
+            Step::Once { ref steps, memo: None } => provided(self.holds(steps)),
+            Step::Once { ref steps, memo: Some(ref memo) } => self.remembered(steps, memo, then),
             Step::Call { function, ref arguments, result } => {
-                let call = format!("Function::{function:?}.apply(&{}, scene, work)?", self.array(arguments));
-                format!("if let Some(result) = {call} {{ {} }}", self.fill(result, "result", then))
+                let (function, arguments) = (variant(function), self.array(arguments));
+                self.fill_some(result, quote!(e.call(Function::#function, &#arguments)?), then)
             }
-            Step::Each { list, item } => format!(
-                "let length = work.lists.get({list}).len(); work.fuel.spend(length)?;
-                 for index in 0..length {{ let item = work.lists.get({list})[index]; {} }}",
-                self.fill(item, "item", then),
-                list = self.raw(list),
-            ),
-            Step::Aggregate { aggregate, ref values, ref steps, result } => {
-                let label = self.label();
-                format!(
-                    "let mut found{label} = Vec::new(); {{ {} }}
-                     if let Some(result) = Aggregate::{aggregate:?}.apply(&found{label}, {}, work)? {{ {} }}",
-                    self.steps(steps, &End::Collect(values, label)),
-                    values.len(),
-                    self.fill(result, "result", then),
-                )
+            Step::Each { list, item } => {
+                let list = self.term(list);
+                let body = self.fill(&[item], quote!([e.list(#list)[index]]), then);
+                quote!(for index in 0..e.list(#list).len() { e.spend(1)?; #body })
+            }
+            Step::Aggregate { aggregate, ref values, ref steps, result, enough } => {
+                let (aggregate, label) = (variant(aggregate), self.label());
+                let steps = self.steps(steps, &End::Collect(values, label.clone(), enough));
+                let then = self.fill_some(result, quote!(folded), then);
+                quote! {
+                    let folded = {
+                        let mut collector = e.collector(Aggregate::#aggregate);
+                        #label: { #steps }
+                        e.fold(collector)?
+                    };
+                    #then
+                }
             }
             Step::Read { relation, chain, ref keys, moment, value } => {
-                self.read(relation, chain, keys, moment, self.fill(value, "value", then))
+                self.read(relation, chain, keys, moment, value, then)
             }
         }
     }
 
-    fn scan(&mut self, id: RelationId, access: &Access, columns: &[Slot], then: String) -> String {
-        self.scanned.insert(id);
-        let (row_type, label) = (row_type(self.program, id), self.label());
-        let rows = match *access {
-            Access::All => format!("0..relation{label}.len()"),
-            Access::Fresh => "fresh.clone()".to_owned(),
-            Access::Keyed(columns, ref key) => format!("relation{label}.with({columns:#b}, {})", self.array(key)),
-            Access::Inside(outer) => format!("relation{label}.starting({0}.start, {0}.end)", self.tokens(outer)),
-            Access::Around(inner) => format!("relation{label}.around({})", self.tokens(inner)),
-        };
-        let cost = if matches!(access, Access::All | Access::Fresh) { "len" } else { "cost" };
-        let (mut bindings, mut checks) = (Vec::new(), Vec::new());
-        for (column, slot) in columns.iter().enumerate() {
-            bindings.push(match *slot {
-                Slot::Skip => "_".to_owned(),
-                Slot::Bind(variable) => self.name(variable),
-                Slot::Check(term) => {
-                    checks.push(format!("column{column}.0 == {}", self.raw(term)));
-                    format!("column{column}")
+    fn remembered(
+        &mut self,
+        steps: &[Located<Step>],
+        Memo { inputs, output }: &Memo,
+        then: TokenStream,
+    ) -> TokenStream {
+        let (inputs, value) = (self.array(inputs), self.term(output.map_or(Term::Constant(0), Term::Variable)));
+        let worked_out = self.first_way(steps, quote!(Some(#value)), quote!(None));
+        let then = self.fill_some(output.map_or(Slot::Skip, Slot::Bind), quote!(result), then);
+        quote! {
+            let result = match e.recall(&#inputs) {
+                Ok(result) => result,
+                Err(steps_left) => {
+                    let result = #worked_out;
+                    e.remember(&#inputs, steps_left, result);
+                    result
                 }
-            });
+            };
+            #then
         }
-        let body = format!("work.fuel.spend(1)?; {then}");
-        let body = if checks.is_empty() { body } else { format!("if {} {{ {body} }}", checks.join(" && ")) };
-        format!(
-            "let relation{label} = &facts.relations[{row_type}::ID]; let rows = {rows}; work.fuel.spend(rows.{cost}())?;
-             for row in rows {{ let {row_type}({}) = {row_type}::at(relation{label}, row); {body} }}",
-            bindings.join(", "),
-        )
+    }
+
+    fn scan(&mut self, relation: RelationId, access: &Access, columns: &[Slot], then: TokenStream) -> TokenStream {
+        let id = number(relation);
+        let body = self.fill(columns, quote!(e.cells(#id, row)), then);
+        let rows = match *access {
+            Access::All => return quote!(for row in 0..e.size(#id)? { e.spend(1)?; #body }),
+            Access::Fresh => return quote!(for row in fresh.clone() { e.spend(1)?; #body }),
+            Access::Keyed { index, ref key } => {
+                let (index, key) = (number(index), self.array(key));
+                quote!(e.with_key(#id, #index, &#key))
+            }
+            Access::Inside { index, span } | Access::Around { index, span } => {
+                let method = if matches!(access, Access::Inside { .. }) { quote!(inside) } else { quote!(around) };
+                let (index, span) = (number(index), self.term(span));
+                quote!(e.#method(#id, #index, #span))
+            }
+            Access::Placed { index, ref key, between, order } => {
+                let (index, key, between, order) =
+                    (number(index), self.array(key), self.array(&between), variant(order));
+                quote!(e.placed(#id, #index, &#key, #between, Order::#order))
+            }
+        };
+        quote!(let mut rows = #rows?; while let Some(row) = e.advance(&mut rows) { e.spend(1)?; #body })
     }
 
     fn read(
@@ -252,29 +283,29 @@ impl Writer<'_> {
         chain: Option<Term>,
         keys: &[Slot],
         moment: Moment<Term>,
-        then: String,
-    ) -> String {
-        let label = self.label();
-        let moment = match moment {
-            Moment::Before(event) => format!("Moment::Before({})", self.tokens(event)),
-            Moment::After(event) => format!("Moment::After({})", self.tokens(event)),
-            Moment::Initially | Moment::Finally => format!("Moment::{moment:?}"),
+        value: Slot,
+        then: TokenStream,
+    ) -> TokenStream {
+        let moment = match moment.map(|event| self.term(event)) {
+            Moment::Before(event) => quote!(Moment::Before(#event)),
+            Moment::After(event) => quote!(Moment::After(#event)),
+            Moment::Initially => quote!(Moment::Initially),
+            Moment::Finally => quote!(Moment::Finally),
         };
-        let found = match chain {
-            Some(chain) => format!("facts.believes({relation}, {}, key{label}, {moment}, work)?", self.raw(chain)),
-            None => format!("facts.state({relation}, key{label}, {moment})"),
+        let id = number(relation);
+        let found = match chain.map(|chain| self.term(chain)) {
+            Some(chain) => quote!(e.belief(#id, #chain, key, #moment)?),
+            None => quote!(e.state(#id, key, #moment)),
         };
-        let body = format!("if let Some((value, _)) = {found} {{ {then} }}");
-        let known = format!("facts.histories[{relation}].keys");
+        let body = self.fill_some(value, quote!(#found.map(|(value, _)| value)), then);
         match keys.iter().map(|slot| slot.checked()).collect::<Option<Vec<_>>>() {
-            Some(key) => format!(
-                "if let Some(key{label}) = {known}.find(&{}) {{ work.fuel.spend(1)?; {body} }}",
-                self.array(&key)
-            ),
+            Some(key) => {
+                let key = self.array(&key);
+                quote!(if let Some(key) = e.find_key(#id, &#key)? { e.spend(1)?; #body })
+            }
             None => {
-                let fill = |body, (column, &slot)| self.fill(slot, &format!("{known}.row(key{label})[{column}]"), body);
-                let body = keys.iter().enumerate().rev().fold(body, fill);
-                format!("work.fuel.spend({known}.len() as usize)?; for key{label} in 0..{known}.len() {{ {body} }}")
+                let body = self.fill(keys, quote!(e.key_cells(#id, key)), body);
+                quote!(for key in 0..e.keys(#id)? { e.spend(1)?; #body })
             }
         }
     }

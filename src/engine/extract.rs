@@ -1,154 +1,75 @@
-//! Lets the patterns of a block compete for the text, and finds what no pattern has read.
+//! Turns the matches of a block into rows, and finds what no pattern has read.
 
-use super::facts::{Facts, Match};
+use super::evaluation::Evaluation;
+use super::facts::Match;
 use super::limits::Fault;
-use super::matcher::{Goal, Scene};
-use super::tables::{Automata, Block, GAP, HEAD, Lexicon, MatchRule, Parts, RelationId};
+use super::matcher::Text;
+use super::tables::{Block, CaptureId, GAP, HEAD, MatchRule, Parts, builtin};
 use super::text::shape;
 use super::value::{Polarity, Span, Value};
-use super::work::Work;
-use std::time::Instant;
 
-/// The best match at one position so far.
-struct Leader<'a> {
-    rule: &'a MatchRule,
-    end: u32,
-    tied: bool,
-}
+/// A match's span, polarity and number come before its captures.
+const FIRST_CAPTURE: usize = 3;
+const MOST_COLUMNS: usize = 32;
 
-/// The memory that matching the blocks of one route needs.
-#[derive(Default)]
-pub struct Extractor {
-    captures: Vec<(u16, Value)>,
-    row: Vec<Value>,
-    read: Vec<bool>,
-}
-
-impl Extractor {
-    /// Leftmost wins, then longest, then priority. Text on which different rules tie stays unread.
-    pub fn run(
-        &mut self,
-        block: &Block,
-        (lexicon, automata): (&Lexicon, &Automata),
-        facts: &mut Facts,
-        work: &mut Work,
-    ) -> Result<(), Fault> {
-        let Some(first) = block.rules.first() else { return Ok(()) };
-        let prefilter = work.trail.prefilter(Scene { lexicon, automata, facts }, first.entry);
-        for stretch in work.document.stretches(block.parts) {
-            work.fuel.spend(stretch.len() as usize / 4)?;
-            let mut from = stretch.start;
-            while let Some((start, leader)) = self.next_match(
-                block,
-                prefilter,
-                Span::new(from, stretch.end),
-                Scene { lexicon, automata, facts },
-                work,
-            )? {
-                if !leader.tied {
-                    self.record(block, leader.rule, Span::new(start, leader.end), facts, work);
-                }
-                from = leader.end;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn next_match<'a>(
-        &mut self,
-        block: &'a Block,
-        prefilter: usize,
-        mut stretch: Span,
-        scene: Scene,
-        work: &mut Work,
-    ) -> Result<Option<(u32, Leader<'a>)>, Fault> {
-        let entries = block.rules.iter().map(|rule| rule.entry);
-        while let Some((start, candidates)) = work.trail.next_start(scene, prefilter, entries.clone(), stretch) {
-            let mut leader: Option<Leader> = None;
-            for nth in candidates.range() {
-                let candidate = work.trail.prefilters.all[prefilter].candidate(nth, scene.facts.marks[start as usize]);
-                let Some(rule) = candidate.map(|number| &block.rules[number]) else { continue };
-                let started = work.profile.is_some().then(Instant::now);
-                let end = scene.find(rule.entry, start, stretch.end, Goal::Longest, work)?;
-                if let Some((profile, started)) = work.profile.as_mut().zip(started) {
-                    profile.note_pattern(rule.output, started, end.is_some());
-                }
-                let Some(end) = end else { continue };
-                match &mut leader {
-                    Some(best) if (end, rule.priority) < (best.end, best.rule.priority) => {}
-                    Some(best) if (end, rule.priority) == (best.end, best.rule.priority) => {
-                        best.tied |= rule.meaning != best.rule.meaning || work.trail.captures != self.captures;
-                    }
-                    _ => {
-                        leader = Some(Leader { rule, end, tied: false });
-                        std::mem::swap(&mut self.captures, &mut work.trail.captures);
-                    }
-                }
-            }
-            if let Some(leader) = leader {
-                return Ok(Some((start, leader)));
-            }
-            stretch.start = start + 1;
-        }
-        Ok(None)
-    }
-
-    fn record(&mut self, block: &Block, rule: &MatchRule, span: Span, facts: &mut Facts, work: &mut Work) {
-        let captured = |capture: u16| self.captures.iter().filter(move |entry| entry.0 == capture).map(|entry| entry.1);
-        let head = captured(HEAD).next().map_or(span, Span::unpack);
-        let polarity = if block.reads { facts.polarity(head) } else { Polarity::Positive };
-        let suppressed = rule.wanted.is_some_and(|wanted| wanted != polarity);
-        let number = facts.matches.len() as Value;
+impl Evaluation<'_> {
+    pub(super) fn extract(&mut self, block: &Block) -> Result<(), Fault> {
+        self.gather_elements(&block.elements)?;
         if block.reads {
-            let first_gap = facts.gaps.len() as u32;
-            facts.gaps.extend(captured(GAP).map(Span::unpack));
-            let gaps = Span::new(first_gap, facts.gaps.len() as u32);
-            facts.matches.push(Match { span, head, gaps, read: suppressed || !rule.awaits_fact });
+            self.size(builtin::POLARITY)?;
         }
-        if suppressed {
-            return;
-        }
-        self.row.clear();
-        self.row.extend([span.pack(), polarity as Value, number]);
-        for (capture, &is_list) in (0..).zip(&rule.captures) {
-            self.row.push(if is_list {
-                work.cells.clear();
-                work.cells.extend(captured(capture));
-                work.lists.intern(&work.cells)
-            } else {
-                captured(capture).next().expect("every path binds a single capture")
-            });
-        }
-        facts.push(rule.output, &self.row);
+        let Self { document, vocabulary, matcher, facts, lists, cells, fuel, profile, .. } = self;
+        let mut row = [0; MOST_COLUMNS];
+        let record = |rule: &MatchRule, span: Span, captures: &[(CaptureId, Value)]| {
+            let captured = |capture| captures.iter().filter(move |entry| entry.0 == capture).map(|entry| entry.1);
+            let (mut polarity, number) = (Polarity::Positive, facts.matches.len() as Value);
+            if block.reads {
+                let (head, first_gap) = (captured(HEAD).next().map_or(span, Span::unpack), facts.gaps.len() as u32);
+                polarity = facts.polarity(head);
+                facts.gaps.extend(captured(GAP).map(Span::unpack));
+                let gaps = Span::new(first_gap, facts.gaps.len() as u32);
+                let read = !rule.awaits_fact || rule.wanted.is_some_and(|wanted| wanted != polarity);
+                facts.matches.push(Match { span, head, gaps, read });
+            }
+            if rule.wanted.is_some_and(|wanted| wanted != polarity) {
+                return;
+            }
+            row[..FIRST_CAPTURE].copy_from_slice(&[span.pack(), polarity as Value, number]);
+            for ((capture, &is_list), cell) in (0..).zip(&rule.captures).zip(&mut row[FIRST_CAPTURE..]) {
+                *cell = if is_list {
+                    cells.clear();
+                    cells.extend(captured(capture));
+                    lists.intern(cells)
+                } else {
+                    captured(capture).next().expect("every path binds a single capture")
+                };
+            }
+            facts.push(rule.output, &row[..FIRST_CAPTURE + rule.captures.len()]);
+        };
+        matcher.find(block, Text { document, vocabulary }, fuel, profile, record)
     }
 
     /// Adds each longest run of unread words within a sentence. Punctuation needs no reading.
-    pub fn find_unread(&mut self, unread: RelationId, parts: Parts, facts: &mut Facts, work: &Work) {
-        let document = &work.document;
-        self.read.clear();
-        self.read.resize(document.tokens.len(), false);
+    pub(super) fn find_unread(&mut self, parts: Parts) {
+        let Self { document, facts, read, .. } = self;
+        read.clear();
+        read.resize(document.tokens.len(), false);
         for found in facts.matches.iter().filter(|found| found.read) {
             let mut from = found.span.start;
             for gap in &facts.gaps[found.gaps.range()] {
-                self.read[from as usize..gap.start as usize].fill(true);
+                read[from as usize..gap.start as usize].fill(true);
                 from = gap.end;
             }
-            self.read[from as usize..found.span.end as usize].fill(true);
+            read[from as usize..found.span.end as usize].fill(true);
         }
-        let mut run: Option<Span> = None;
-        for position in document.stretches(parts).flat_map(|stretch| stretch.start..stretch.end) {
-            let (token, read) = (&document.tokens[position as usize], self.read[position as usize]);
-            let ends = |run: &mut Span| read || document.tokens[run.start as usize].sentence != token.sentence;
-            if let Some(finished) = run.take_if(ends) {
-                facts.push(unread, &[finished.pack()]);
+        for stretch in document.stretches(parts) {
+            let (tokens, mut next) = (&document.tokens[..stretch.end as usize], stretch.start as usize);
+            let is_unread_word = |at: &usize| !read[*at] && tokens[*at].is(shape::WORD);
+            while let Some(start) = (next..tokens.len()).find(is_unread_word) {
+                let run = (start..document.sentence_at(start as u32).end as usize).take_while(|&at| !read[at]);
+                next = run.filter(is_unread_word).last().unwrap_or(start) + 1;
+                facts.push(builtin::UNREAD, &[Span::new(start as u32, next as u32).pack()]);
             }
-            if !read && token.is(shape::WORD) {
-                run = Some(Span::new(run.map_or(position, |run| run.start), position + 1));
-            }
-        }
-        if let Some(finished) = run {
-            facts.push(unread, &[finished.pack()]);
         }
     }
 }

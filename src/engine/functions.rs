@@ -1,13 +1,13 @@
-//! The built-in functions and aggregates of the language.
+//! The built-in functions of the language.
 
+use super::evaluation::Evaluation;
 use super::limits::Fault;
-use super::matcher::Scene;
-use super::tables::{Clock, Lexicon, WordId};
-use super::text::{key_of, shape};
+use super::tables::{Clock, WordId, builtin, traits};
+use super::text::{shape, write_key};
 use super::value::{ONE, Span, Value, parse_number};
-use super::work::Work;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Function {
     Add,
     Subtract,
@@ -44,83 +44,98 @@ pub enum Function {
     Union,
     Common,
     Without,
+    /// Where the sentences start and end that a span touches. Only the optimiser calls these two.
+    SentencesStart,
+    SentencesEnd,
 }
 
-impl Function {
-    /// Its result, or `None` where it has none, such as the token before the first.
+impl Evaluation<'_> {
+    /// A function's result, or `None` where it has none, such as the token before the first.
     #[inline(always)]
-    pub fn apply(self, arguments: &[Value], scene: Scene, work: &mut Work) -> Result<Option<Value>, Fault> {
+    pub fn call(&mut self, function: Function, arguments: &[Value]) -> Result<Option<Value>, Fault> {
         let span = |index: usize| Span::unpack(arguments[index]);
         let filled = || Some(span(0)).filter(|span| !span.is_empty());
         let token = |position: u32| Span::new(position, position + 1).pack();
         let count = |count: u32| Some(Value::from(count) * ONE);
         let checked = |number: Option<Value>| number.map(Some).ok_or(Fault::Arithmetic);
-        let document = &work.document;
-        Ok(match self {
-            Self::Add => checked(arguments[0].checked_add(arguments[1]))?,
-            Self::Subtract => checked(arguments[0].checked_sub(arguments[1]))?,
-            Self::Multiply => checked(arguments[0].checked_mul(arguments[1]).map(|product| product / ONE))?,
-            Self::Divide => checked(arguments[0].checked_mul(ONE).and_then(|scaled| scaled.checked_div(arguments[1])))?,
-            Self::Least => Some(arguments[0].min(arguments[1])),
-            Self::Greatest => Some(arguments[0].max(arguments[1])),
-            Self::Story => Some(document.story.pack()),
-            Self::Question => Some(document.question.pack()),
-            Self::Start => count(span(0).start),
-            Self::End => count(span(0).end),
-            Self::Length => count(span(0).len()),
-            Self::Time => count(scene.facts.time(span(0).start, Clock::Event)),
-            Self::Polarity => {
-                work.fuel.spend(span(0).len() as usize)?;
-                Some(scene.facts.polarity(span(0)) as Value)
+        let document = &self.document;
+        Ok(match function {
+            Function::Add => checked(arguments[0].checked_add(arguments[1]))?,
+            Function::Subtract => checked(arguments[0].checked_sub(arguments[1]))?,
+            Function::Multiply => checked(arguments[0].checked_mul(arguments[1]).map(|product| product / ONE))?,
+            Function::Divide => {
+                checked(arguments[0].checked_mul(ONE).and_then(|scaled| scaled.checked_div(arguments[1])))?
             }
-            Self::FirstToken => filled().map(|span| token(span.start)),
-            Self::LastToken => filled().map(|span| token(span.end - 1)),
-            Self::Next => filled().filter(|span| span.end < document.part_at(span.end - 1).end).map(|s| token(s.end)),
-            Self::Previous => filled()
+            Function::Least => Some(arguments[0].min(arguments[1])),
+            Function::Greatest => Some(arguments[0].max(arguments[1])),
+            Function::Story => Some(document.story.pack()),
+            Function::Question => Some(document.question.pack()),
+            Function::Start => count(span(0).start),
+            Function::End => count(span(0).end),
+            Function::Length => count(span(0).len()),
+            Function::Time => {
+                self.size(builtin::PRECEDES)?;
+                count(self.facts.times.of(span(0).start, Clock::Event))
+            }
+            Function::Polarity => {
+                self.size(builtin::POLARITY)?;
+                self.fuel.spend(span(0).len() as usize / 8)?;
+                Some(self.facts.polarity(span(0)) as Value)
+            }
+            Function::FirstToken => filled().map(|span| token(span.start)),
+            Function::LastToken => filled().map(|span| token(span.end - 1)),
+            Function::Next => {
+                filled().filter(|span| span.end < document.part_at(span.end - 1).end).map(|s| token(s.end))
+            }
+            Function::Previous => filled()
                 .filter(|span| span.start > document.part_at(span.start).start)
                 .map(|span| token(span.start - 1)),
-            Self::SentenceOf => filled().map(|span| document.sentence_at(span.start).pack()),
-            Self::Cover => Some(Span::new(span(0).start.min(span(1).start), span(0).end.max(span(1).end)).pack()),
-            Self::Between => (span(0).end <= span(1).start).then(|| Span::new(span(0).end, span(1).start).pack()),
-            Self::Tokens => Some(work.list((span(0).start..span(0).end).map(token))?),
-            Self::Number => Some(document.text(span(0))).filter(|text| text.len() < 32).and_then(parse_number),
-            Self::Key => Some(work.key(span(0), scene.lexicon)?),
-            Self::Keys => Some(work.keys(arguments[0], scene.lexicon)?),
-            Self::Stem => Some(work.vocabulary.stem(arguments[0] as WordId).into()),
-            Self::Stems => Some(work.stems(span(0), scene.lexicon)?),
-            Self::Join => Some(work.join(arguments[0], arguments[1])?),
-            Self::List => Some(work.list(arguments.iter().copied())?),
-            Self::Size => count(work.lists.get(arguments[0]).len() as u32),
-            Self::First => work.lists.get(arguments[0]).first().copied(),
-            Self::Last => work.lists.get(arguments[0]).last().copied(),
-            Self::Append | Self::Union | Self::Common | Self::Without => {
-                Some(work.combine(self, arguments[0], arguments[1])?)
+            Function::SentenceOf => filled().map(|span| document.sentence_at(span.start).pack()),
+            Function::Cover => Some(Span::new(span(0).start.min(span(1).start), span(0).end.max(span(1).end)).pack()),
+            Function::Between => (span(0).end <= span(1).start).then(|| Span::new(span(0).end, span(1).start).pack()),
+            Function::Tokens => Some(self.make_list((span(0).start..span(0).end).map(token))?),
+            Function::Number => Some(document.text(span(0))).filter(|text| text.len() < 32).and_then(parse_number),
+            Function::Key => Some(self.key_of(span(0))?),
+            Function::Keys => Some(self.keys_of(arguments[0])?),
+            Function::Stem => Some(self.vocabulary.stem(arguments[0] as WordId).into()),
+            Function::Stems => Some(self.stems(span(0))?),
+            Function::Join => Some(self.join(arguments[0], arguments[1])?),
+            Function::List => Some(self.make_list(arguments.iter().copied())?),
+            Function::Size => count(self.lists.get(arguments[0]).len() as u32),
+            Function::First => self.lists.get(arguments[0]).first().copied(),
+            Function::Last => self.lists.get(arguments[0]).last().copied(),
+            Function::Append | Function::Union | Function::Common | Function::Without => {
+                Some(self.combine(function, arguments[0], arguments[1])?)
+            }
+            Function::SentencesStart => {
+                count(span(0).start.checked_sub(1).map_or(0, |at| document.sentence_at(at).start))
+            }
+            Function::SentencesEnd => {
+                let at = span(0).start;
+                count(if (at as usize) < document.tokens.len() { document.sentence_at(at).end } else { at })
             }
         })
     }
-}
 
-impl Work {
-    pub fn list(&mut self, items: impl Iterator<Item = Value>) -> Result<Value, Fault> {
+    fn make_list(&mut self, items: impl Iterator<Item = Value>) -> Result<Value, Fault> {
         self.cells.clear();
         self.cells.extend(items);
         self.intern_cells()
     }
 
-    fn intern_cells(&mut self) -> Result<Value, Fault> {
+    pub(super) fn intern_cells(&mut self) -> Result<Value, Fault> {
         self.fuel.spend(self.cells.len())?;
         Ok(self.lists.intern(&self.cells))
     }
 
     /// A span without the punctuation around it and the articles that lead it.
-    pub fn trimmed(&self, mut span: Span, lexicon: &Lexicon) -> Span {
+    #[inline]
+    pub(super) fn trimmed(&self, mut span: Span) -> Span {
         let tokens = &self.document.tokens;
         while !span.is_empty() && !tokens[span.end as usize - 1].is(shape::WORD) {
             span.end -= 1;
         }
-        let leads = |at: u32| {
-            !tokens[at as usize].is(shape::WORD) || lexicon.holds(Lexicon::ARTICLES, tokens[at as usize].class)
-        };
+        let leads = |at: u32| !tokens[at as usize].is(shape::WORD) || tokens[at as usize].has(traits::ARTICLE);
         while span.len() > 1 && leads(span.start) {
             span.start += 1;
         }
@@ -128,56 +143,60 @@ impl Work {
     }
 
     /// The text under which a span is compared.
-    pub fn key(&mut self, span: Span, lexicon: &Lexicon) -> Result<Value, Fault> {
+    #[inline(never)]
+    pub(super) fn key_of(&mut self, span: Span) -> Result<Value, Fault> {
         self.fuel.spend(span.len() as usize)?;
-        let span = self.trimmed(span, lexicon);
+        let span = self.trimmed(span);
         let key = match &self.document.tokens[span.range()] {
             [token] => self.vocabulary.key(token.word),
             tokens => {
-                self.letters.clear();
-                for token in tokens {
-                    let key = self.vocabulary.key(token.word);
-                    self.letters.push_str(self.vocabulary.text(key));
-                }
-                self.fuel.spend(self.letters.len())?;
-                self.vocabulary.intern(&self.letters)
+                tokens.iter().for_each(|token| _ = self.vocabulary.key(token.word));
+                let key = self.vocabulary.compose(|vocabulary, key| {
+                    key.extend(tokens.iter().map(|token| vocabulary.text(vocabulary.word(token.word).key)));
+                });
+                self.fuel.spend(self.vocabulary.word(key).letters.len() as usize)?;
+                key
             }
         };
-        Ok(self.vocabulary.synonym(key).into())
+        Ok(self.vocabulary.word(key).synonym.into())
     }
 
-    fn keys(&mut self, spans: Value, lexicon: &Lexicon) -> Result<Value, Fault> {
+    fn keys_of(&mut self, spans: Value) -> Result<Value, Fault> {
         self.cells.clear();
         for index in 0..self.lists.get(spans).len() {
-            let key = self.key(Span::unpack(self.lists.get(spans)[index]), lexicon)?;
+            let key = self.key_of(Span::unpack(self.lists.get(spans)[index]))?;
             self.cells.push(key);
         }
         self.intern_cells()
     }
 
     fn join(&mut self, first: Value, second: Value) -> Result<Value, Fault> {
-        self.letters.clear();
-        self.letters.extend([first, second].map(|text| self.vocabulary.text(text as WordId)));
-        self.fuel.spend(self.letters.len())?;
-        let key = self.vocabulary.intern(&self.letters);
-        Ok(self.vocabulary.synonym(key).into())
+        let parts = [first as WordId, second as WordId];
+        self.fuel.spend(parts.iter().map(|&part| self.vocabulary.text(part).len()).sum())?;
+        let key = self.vocabulary.compose(|vocabulary, key| key.extend(parts.map(|part| vocabulary.text(part))));
+        Ok(self.vocabulary.word(key).synonym.into())
     }
 
     /// The distinct stems of a span's words, stopwords left out. The parts of a compound count apart.
-    fn stems(&mut self, span: Span, lexicon: &Lexicon) -> Result<Value, Fault> {
+    pub(super) fn stems(&mut self, span: Span) -> Result<Value, Fault> {
         let Self { document, vocabulary, cells, fuel, .. } = self;
         cells.clear();
         for token in document.tokens[span.range()].iter().filter(|token| token.is(shape::WORD)) {
-            let key = vocabulary.key(token.word);
-            let parts: Vec<String> = match key == token.word {
-                true => Vec::new(),
-                false => vocabulary.text(token.word).split(['-', '_']).map(key_of).collect(),
-            };
-            for part in 0..parts.len().max(1) {
+            let (is_simple, mut next) = (vocabulary.key(token.word) == token.word, Some(0));
+            while let Some(from) = next.take() {
                 fuel.spend(1 + cells.len() / 8)?;
-                let word = parts.get(part).map_or(key, |part| vocabulary.intern(part));
-                if !lexicon.holds(Lexicon::STOPWORDS, vocabulary.class(word)) {
-                    let stem = vocabulary.stem(vocabulary.synonym(word)).into();
+                let word = match is_simple {
+                    true => token.word,
+                    false => vocabulary.compose(|vocabulary, key| {
+                        let rest = &vocabulary.text(token.word)[from..];
+                        let end = rest.bytes().position(|byte| matches!(byte, b'-' | b'_'));
+                        next = end.map(|end| from + end + 1);
+                        write_key(&rest[..end.unwrap_or(rest.len())], key);
+                    }),
+                };
+                let entry = vocabulary.word(word);
+                if entry.traits & traits::STOPWORD == 0 {
+                    let stem = vocabulary.stem(entry.synonym).into();
                     if !cells.contains(&stem) {
                         cells.push(stem);
                     }
@@ -199,30 +218,5 @@ impl Work {
             _ => self.cells.extend(first.iter().filter(|item| second.contains(item) == (function == Function::Common))),
         }
         self.intern_cells()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Aggregate {
-    Count,
-    Sum,
-    Min,
-    Max,
-    List,
-}
-
-impl Aggregate {
-    /// Folds the distinct rows among `found`, which has `width` values a row. All but `Count` use the first column.
-    pub fn apply(self, found: &[Value], width: usize, work: &mut Work) -> Result<Option<Value>, Fault> {
-        let rows = found.chunks_exact(width);
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut distinct = rows.clone().filter(|row| found.len() == width || seen.insert(*row)).map(|row| row[0]);
-        Ok(match self {
-            Self::Min => rows.map(|row| row[0]).min(),
-            Self::Max => rows.map(|row| row[0]).max(),
-            Self::Count => Some(distinct.count() as Value * ONE),
-            Self::Sum => Some(distinct.try_fold(0, Value::checked_add).ok_or(Fault::Arithmetic)?),
-            Self::List => Some(work.list(distinct)?),
-        })
     }
 }

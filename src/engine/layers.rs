@@ -1,173 +1,158 @@
-//! Runs a route's layers in order. Only the bodies of rules are left to the back end.
+//! Derives a route's relations on demand: a layer runs when one of its relations is first read.
 
-use super::extract::Extractor;
-use super::facts::{Facts, Row};
+use super::backend::Backend;
+use super::evaluation::Evaluation;
+use super::facts::history::STATE_COLUMNS;
+use super::facts::{PENDING, Row};
 use super::limits::{self, Fault};
-use super::matcher::Scene;
-use super::profile::Stage;
-use super::tables::{Clock, Index, Layer, RelationId, Route, RuleId, Tables, Unit, relation_mark};
-use super::work::Work;
+use super::profile::Account;
+use super::tables::{Checkpoint, Clock, Cue, Layer, RelationId, RuleId, Task, Unit, builtin};
+use smallvec::SmallVec;
 use std::ops::Range;
-use std::time::Instant;
 
-/// The columns of a state's updates beside its keys: event, value, and whether it sets.
-pub const STATE_COLUMNS: usize = 3;
+/// Bounds the stack. Past this depth, layers run in their order, in which none has to wait for another.
+const DEEPEST: usize = 1500;
 
-/// Runs the bodies of rules: by walking the IR, or as generated code.
-pub trait Backend {
-    /// Appends the rows that a rule derives to [`Work::derived`]; a head without columns appends a zero. A rule of a
-    /// fixpoint or a state reads only the rows `fresh` of its first relation.
-    fn derive(&mut self, rule: RuleId, fresh: Range<Row>, scene: Scene, work: &mut Work) -> Result<(), Fault>;
-
-    /// The `nth` row of the last derivation was new, and is now `row` of `relation`.
-    fn kept(&mut self, _nth: usize, _relation: RelationId, _row: Row) {}
-
-    /// A route starts, with no facts.
-    fn begin(&mut self) {}
-}
-
-/// One route's facts, and the memory for deriving them.
-pub struct Derivation<'t> {
-    tables: &'t Tables,
-    pub route: &'t Route,
-    pub facts: Facts,
-    /// How many layers ran to their end.
-    pub layers_done: usize,
-    extractor: Extractor,
-    /// The time, handler and trigger row of each step of a group of states.
-    agenda: Vec<(u32, u32, Row)>,
-}
-
-impl<'t> Derivation<'t> {
-    pub fn new(tables: &'t Tables, route: &'t Route) -> Self {
-        let (facts, extractor) = (Facts::new(tables), Extractor::default());
-        Self { tables, route, facts, layers_done: 0, extractor, agenda: Vec::new() }
+impl Evaluation<'_> {
+    /// Goes through the route's checkpoints. Returns the one at which the item leaves the route.
+    ///
+    /// A `watcher` runs every layer in order, needed or not.
+    pub(super) fn pass_checkpoints(&mut self, watcher: Option<&dyn Backend>) -> Result<Option<Checkpoint>, Fault> {
+        let route = self.route;
+        for &checkpoint in &route.checkpoints {
+            let (Checkpoint::Require(relation) | Checkpoint::Decline(relation) | Checkpoint::Examine(relation)) =
+                checkpoint;
+            if let Some((watcher, layer)) = watcher.zip(route.producer(relation)) {
+                self.run_until(layer + 1, watcher)?;
+            }
+            match (checkpoint, self.size(relation)?) {
+                (Checkpoint::Require(_), 0) | (Checkpoint::Decline(_), 1..) => return Ok(Some(checkpoint)),
+                _ => {}
+            }
+        }
+        watcher.map_or(Ok(()), |watcher| self.run_until(route.layers.len(), watcher))?;
+        Ok(None)
     }
 
-    pub fn scene(&self) -> Scene<'_> {
-        Scene { lexicon: &self.tables.lexicon, automata: &self.route.automata, facts: &self.facts }
-    }
-
-    /// Returns whether the route takes the item.
-    pub fn run(&mut self, backend: &mut impl Backend, work: &mut Work) -> Result<bool, Fault> {
-        self.facts.clear(self.route);
-        self.facts.marks.extend(work.document.tokens.iter().map(|token| u64::from(token.shape)));
-        self.layers_done = 0;
-        work.contradiction = None;
-        backend.begin();
-        for layer in &self.route.layers {
-            let (facts, started) = (&mut self.facts, work.profile.is_some().then(Instant::now));
-            match *layer {
-                Layer::Require(relation) if facts.relations[relation].is_empty() => return Ok(false),
-                Layer::Decline(relation) if !facts.relations[relation].is_empty() => return Ok(false),
-                Layer::Require(_) | Layer::Decline(_) => {}
-                Layer::Text(relation, unit) => {
-                    let spans = match unit {
-                        Unit::Paragraph => &work.document.paragraphs,
-                        Unit::Sentence => &work.document.sentences,
-                        Unit::Quote => &work.document.quotes,
-                        Unit::Option => &work.document.options,
-                    };
-                    spans.iter().filter(|span| !span.is_empty()).for_each(|span| facts.push(relation, &[span.pack()]));
-                }
-                Layer::Match(ref block) => {
-                    self.extractor.run(block, (&self.tables.lexicon, &self.route.automata), facts, work)?;
-                }
-                Layer::Publish(id) => {
-                    let relation = &mut facts.relations[id];
-                    relation.prepare(Index::Spans);
-                    for span in (0..relation.len()).map(|row| relation.span(row)).filter(|span| !span.is_empty()) {
-                        facts.marks[span.start as usize] |= relation_mark(id);
-                    }
-                }
-                Layer::Polarity(ref cues) => facts.apply_cues(cues, work)?,
-                Layer::Unread(relation, parts) => self.extractor.find_unread(relation, parts, facts, work),
-                Layer::Rules(ref rules) => rules.iter().try_for_each(|&rule| self.apply(rule, 0..0, backend, work))?,
-                Layer::Fixpoint(ref rules) => self.reach_fixpoint(rules, backend, work)?,
-                Layer::Order(relation) => facts.order_events(relation, work)?,
-                Layer::States { ref handlers, clock } => self.step_states(handlers, clock, backend, work)?,
-                Layer::Given(relation) => {
-                    work.given
-                        .iter()
-                        .filter(|(asked, _)| *asked == relation)
-                        .for_each(|(_, row)| facts.push(relation, row));
-                }
-                Layer::Belief(relation) => facts.file_updates(relation),
-                Layer::Weigh { evidence, result } => facts.weigh(evidence, result)?,
-            }
-            if self.facts.count > limits::FACTS {
-                return Err(Fault::Facts);
-            }
-            if let Some((profile, started)) = work.profile.as_mut().zip(started) {
-                profile.note_stage(stage_of(layer), started);
+    /// Runs the layers before `end` that have not run.
+    pub(super) fn run_until(&mut self, end: usize, backend: &dyn Backend) -> Result<(), Fault> {
+        while self.layers_done < end {
+            let layer = &self.route.layers[self.layers_done];
+            if self.facts.sizes[layer.fills[0]] == PENDING {
+                self.run(layer, backend)?;
             }
             self.layers_done += 1;
         }
-        Ok(true)
+        Ok(())
     }
 
-    /// Brings the indexes that a rule reads up to date.
-    #[inline]
-    pub fn prepare(&mut self, rule: RuleId) {
-        for &(relation, index) in &self.tables.rules[rule].indexes {
-            self.facts.relations[relation].prepare(index);
+    /// Returns the relation's size. One that the route lacks is empty.
+    #[inline(never)]
+    pub(super) fn derive(&mut self, relation: RelationId) -> Result<Row, Fault> {
+        match self.route.producer(relation) {
+            Some(number) if self.depth > DEEPEST => self.run_until(number + 1, self.backend)?,
+            Some(number) => self.run(&self.route.layers[number], self.backend)?,
+            None => self.facts.open(relation),
         }
+        Ok(self.facts.sizes[relation])
     }
 
     #[inline]
-    fn apply(
-        &mut self,
-        rule: RuleId,
-        fresh: Range<Row>,
-        backend: &mut impl Backend,
-        work: &mut Work,
-    ) -> Result<(), Fault> {
+    fn run(&mut self, layer: &Layer, backend: &dyn Backend) -> Result<(), Fault> {
+        let relation = layer.fills[0];
+        layer.fills.iter().for_each(|&relation| self.facts.open(relation));
+        self.depth += layer.depth;
+        for &rule in &layer.rules {
+            self.apply(rule, 0..0, backend)?;
+        }
+        if !matches!(layer.task, Task::None) {
+            self.perform(&layer.task, relation, backend)?;
+            layer.fills.iter().for_each(|&relation| self.facts.publish(relation));
+        }
+        self.depth -= layer.depth;
+        if self.facts.count > limits::FACTS { Err(Fault::Facts) } else { Ok(()) }
+    }
+
+    fn perform(&mut self, task: &Task, relation: RelationId, backend: &dyn Backend) -> Result<(), Fault> {
+        let is_reading = matches!(task, Task::Text(_) | Task::Match(_) | Task::Polarity(_) | Task::Unread { .. });
+        let outer = self.profile.enter(if is_reading { Account::Patterns } else { Account::Reasoning });
+        match *task {
+            Task::None => {}
+            Task::Text(unit) => {
+                let spans = match unit {
+                    Unit::Paragraph => &self.document.paragraphs,
+                    Unit::Sentence => &self.document.sentences,
+                    Unit::Quote => &self.document.quotes,
+                    Unit::Option => &self.document.options,
+                };
+                spans.iter().filter(|span| !span.is_empty()).for_each(|span| self.facts.push(relation, &[span.pack()]));
+            }
+            Task::Match(ref block) => {
+                self.extract(block)?;
+                let matched = block.rules.iter().filter(|rule| !self.facts.relations[rule.output].is_empty());
+                matched.for_each(|rule| backend.note_match(rule.output));
+            }
+            Task::Polarity(ref cues) => self.apply_cues(cues)?,
+            Task::Unread { parts, ref after } => {
+                after.iter().try_for_each(|&relation| self.size(relation).map(drop))?;
+                self.find_unread(parts);
+            }
+            Task::Fixpoint(ref rules) => self.reach_fixpoint(rules, backend)?,
+            Task::Order => self.facts.order_events(self.document.story, &mut self.fuel)?,
+            Task::States { ref handlers, clock } => self.step_states(handlers, clock, backend)?,
+            Task::Given => {
+                let given = self.given.iter().filter(|(asked, _)| *asked == relation);
+                given.for_each(|(_, row)| self.facts.push(relation, row));
+            }
+            Task::Belief => {
+                self.size(builtin::PRECEDES)?;
+                self.facts.file_updates(relation);
+            }
+            Task::Weigh { evidence } => {
+                self.size(evidence)?;
+                self.facts.weigh(evidence, relation)?;
+            }
+        }
+        self.profile.leave(outer, 0);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, rule: RuleId, fresh: Range<Row>, backend: &dyn Backend) -> Result<(), Fault> {
         let shape = &self.tables.rules[rule];
-        if shape.needs.iter().any(|&relation| self.facts.relations[relation].is_empty()) {
-            return Ok(());
-        }
-        let started = work.profile.is_some().then(Instant::now);
-        self.prepare(rule);
-        work.derived.clear();
-        backend.derive(rule, fresh, self.scene(), work)?;
-        let Facts { relations, matches, count, .. } = &mut self.facts;
-        let head = &mut relations[shape.head];
-        let width = head.width();
-        let rows = work.derived.chunks_exact((width + usize::from(shape.confirms)).max(1));
-        for (nth, values) in rows.clone().enumerate() {
-            if shape.confirms {
-                matches[values[width] as usize].read = true;
-            }
-            if let (row, true) = head.insert(&values[..width]) {
-                backend.kept(nth, shape.head, row);
-                *count += 1;
-                if *count > limits::FACTS {
-                    return Err(Fault::Facts);
-                }
+        for &relation in &shape.needs {
+            if self.size(relation)? == 0 {
+                return Ok(());
             }
         }
-        if let Some((profile, started)) = work.profile.as_mut().zip(started) {
-            profile.note_rule(rule, started, rows.len());
+        let (outer, before) = (self.profile.enter(Account::Rule(rule)), self.facts.sizes[shape.head]);
+        backend.derive(rule, fresh, self)?;
+        self.facts.publish(shape.head);
+        self.profile.leave(outer, self.facts.sizes[shape.head] - before);
+        Ok(())
+    }
+
+    fn apply_cues(&mut self, cues: &[Cue]) -> Result<(), Fault> {
+        for cue in cues {
+            if self.size(cue.matches)? > 0 {
+                self.size(cue.scope)?;
+                self.facts.apply_cue(cue, &self.document, &mut self.fuel)?;
+            }
         }
         Ok(())
     }
 
     /// Semi-naive evaluation: each rule sees each row of its first relation once.
-    fn reach_fixpoint(
-        &mut self,
-        rules: &[(RuleId, RelationId)],
-        backend: &mut impl Backend,
-        work: &mut Work,
-    ) -> Result<(), Fault> {
-        let mut seen = vec![0; rules.len()];
+    fn reach_fixpoint(&mut self, rules: &[(RuleId, RelationId)], backend: &dyn Backend) -> Result<(), Fault> {
+        let mut seen: SmallVec<[Row; 16]> = smallvec::smallvec![0; rules.len()];
         let mut progressed = true;
         while std::mem::take(&mut progressed) {
-            work.fuel.spend(rules.len())?;
+            self.fuel.spend(rules.len())?;
             for (&(rule, relation), seen) in rules.iter().zip(&mut seen) {
-                let fresh = *seen..self.facts.relations[relation].len();
+                let fresh = *seen..self.facts.sizes[relation];
                 if !fresh.is_empty() {
                     (*seen, progressed) = (fresh.end, true);
-                    self.apply(rule, fresh, backend, work)?;
+                    self.apply(rule, fresh, backend)?;
                 }
             }
         }
@@ -179,36 +164,34 @@ impl<'t> Derivation<'t> {
         &mut self,
         handlers: &[(RuleId, RelationId)],
         clock: Clock,
-        backend: &mut impl Backend,
-        work: &mut Work,
+        backend: &dyn Backend,
     ) -> Result<(), Fault> {
-        self.agenda.clear();
-        for (handler, &(rule, trigger)) in (0..).zip(handlers) {
-            let (facts, state) = (&mut self.facts, self.tables.rules[rule].head);
-            facts.histories[state].reset(self.tables.widths[state] - STATE_COLUMNS, clock);
-            let events = &facts.relations[trigger];
-            work.fuel.spend(4 * events.len() as usize)?;
-            self.agenda.extend((0..events.len()).map(|row| (facts.time(events.span(row).start, clock), handler, row)));
+        // A step is its time, its handler and its trigger's row, in 20, 22 and 22 bits.
+        const BITS: u32 = 22;
+        const _: () = assert!(limits::FACTS < 1 << BITS && 2 * limits::TOKENS < 1 << (64 - 2 * BITS));
+        if clock == Clock::Event {
+            self.size(builtin::PRECEDES)?;
         }
-        self.agenda.sort_unstable();
-        for step in 0..self.agenda.len() {
-            let (time, handler, row) = self.agenda[step];
+        let mut agenda = self.agendas.pop().unwrap_or_default();
+        for (handler, &(rule, trigger)) in (0..).zip(handlers) {
+            let state = self.tables.rules[rule].head;
+            self.facts.open_history(state, self.tables.widths[state] - STATE_COLUMNS, clock);
+            let size = self.size(trigger)?;
+            self.fuel.spend(4 * size as usize)?;
+            let time = |row| self.facts.times.of(self.facts.relations[trigger].span(row).start, clock);
+            agenda.extend((0..size).map(|row| (u64::from(time(row)) << BITS | handler) << BITS | u64::from(row)));
+        }
+        // Each handler's steps are mostly in order already, and this sort merges such runs.
+        agenda.sort();
+        for step in agenda.drain(..) {
+            let [time, handler, row] = [2, 1, 0].map(|nth| (step >> (nth * BITS)) as u32 & ((1 << BITS) - 1));
             let rule = handlers[handler as usize].0;
             let state = self.tables.rules[rule].head;
-            let before = self.facts.relations[state].len();
-            self.apply(rule, row..row + 1, backend, work)?;
-            let updates = &self.facts.relations[state];
-            (before..updates.len()).for_each(|update| self.facts.histories[state].apply(updates, update, time));
+            let before = self.facts.sizes[state];
+            self.apply(rule, row..row + 1, backend)?;
+            self.facts.step_state(state, before, time);
         }
+        self.agendas.push(agenda);
         Ok(())
-    }
-}
-
-fn stage_of(layer: &Layer) -> Stage {
-    match layer {
-        Layer::Text(..) | Layer::Match(_) | Layer::Publish(_) | Layer::Polarity(_) | Layer::Unread(..) => {
-            Stage::Patterns
-        }
-        _ => Stage::Reasoning,
     }
 }

@@ -6,7 +6,7 @@ pub const DOCUMENT_BYTES: usize = 256 << 20;
 pub const OPTIONS: usize = 1000;
 pub const TOKENS: usize = 200_000;
 pub const FACTS: usize = 2_000_000;
-/// Rows joined, pattern states visited and list cells built.
+/// Rows joined, patterns tried and list cells built.
 pub const STEPS: i64 = 50_000_000;
 
 /// Why the rules could not finish on an item.
@@ -26,6 +26,13 @@ pub enum Fault {
     Arithmetic,
 }
 
+impl Fault {
+    /// Whether the item is sound, and only too much work for the rules.
+    pub fn is_work_limit(self) -> bool {
+        matches!(self, Self::Facts | Self::Steps)
+    }
+}
+
 /// The steps that an item has left.
 #[derive(Default)]
 pub struct Fuel(i64);
@@ -36,14 +43,13 @@ impl Fuel {
     }
 
     #[inline]
+    pub fn left(&self) -> i64 {
+        self.0
+    }
+
+    #[inline]
     pub fn spend(&mut self, steps: usize) -> Result<(), Fault> {
         self.0 -= steps as i64;
         if self.0 < 0 { Err(Fault::Steps) } else { Ok(()) }
     }
-}
-
-/// Bounds the memory of rows that a rule has found, but that are not yet known to be distinct.
-#[inline]
-pub fn check_pending<T>(cells: &[T]) -> Result<(), Fault> {
-    if cells.len() > 8 * FACTS { Err(Fault::Facts) } else { Ok(()) }
 }

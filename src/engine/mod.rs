@@ -1,20 +1,40 @@
-//! Everything that runs once the rules are compiled. The interpreter and generated solvers share this folder, so it
-//! imports nothing from the rest of the crate.
+//! Solves items with a compiled program. It knows no files, network or arguments, and imports nothing from the rest of
+//! the crate, since it is also part of every native solver.
 //!
-//! An item flows through it in this order: [`corpus`] reads it, [`text`] splits it into tokens, [`solver`] picks a
-//! route, [`layers`] fills the route's [`facts`] (with [`matcher`] and [`functions`]), [`verdict`] turns them into an
-//! answer, and [`stream`] hands it back to the [`command`] in input order.
+//! An item flows through it in this order: [`text`] splits it into tokens, [`solver`] picks a route, and [`verdict`]
+//! asks for the facts that decide it. [`layers`] derives those on demand, with the [`matcher`] for patterns and a
+//! [`Backend`] for rules, and keeps them in [`facts`].
+//!
+//! The compiler writes [`tables`]. Tools use a [`Solver`], and back ends an [`Evaluation`].
 
-pub mod extract;
-pub mod facts;
-pub mod functions;
-pub mod layers;
+mod aggregates;
+mod backend;
+mod evaluation;
+mod extract;
+mod facts;
+mod functions;
+mod inspect;
+mod layers;
 pub mod limits;
-pub mod matcher;
-pub mod profile;
-pub mod solver;
+mod matcher;
+mod profile;
+mod solver;
 pub mod tables;
 pub mod text;
 pub mod value;
-pub mod verdict;
-pub mod work;
+mod verdict;
+
+pub use aggregates::{Aggregate, Collector};
+pub use backend::Backend;
+pub use evaluation::Evaluation;
+pub use facts::belief::{UPDATE_COLUMNS, role};
+pub use facts::history::{Moment, STATE_COLUMNS};
+pub use facts::{Order, Row, Rows};
+pub use functions::Function;
+pub use limits::Fault;
+pub use matcher::RegexSet;
+#[allow(unused_imports, reason = "only generated code uses them")]
+pub use matcher::{CompiledPatterns, Narrow, Transfer, run_backward, run_forward};
+pub use profile::Profiler;
+pub use solver::{Solver, Texts};
+pub use verdict::{Choice, Reason, Verdict};

@@ -1,61 +1,107 @@
 //! Solves one item: picks its route, runs it, and decides.
 
-use super::layers::{Backend, Derivation};
+use super::backend::Backend;
+use super::evaluation::Evaluation;
 use super::limits::{Fault, Fuel};
-use super::profile::Stage;
-use super::tables::Tables;
-use super::verdict::{self, Reason, Verdict};
-use super::work::Work;
-use std::time::Instant;
+use super::profile::{Account, Profiler};
+use super::tables::{Checkpoint, RelationId, Route, Tables};
+use super::value::Value;
+use super::verdict::{Reason, Verdict};
 
-/// One thread's solver.
-pub struct Solver<'t, B> {
-    pub tables: &'t Tables,
-    pub backend: B,
-    pub work: Work,
-    /// One for each route.
-    pub derivations: Vec<Derivation<'t>>,
-}
+/// An item's story, question and options. The rules get nothing of it but these three.
+pub type Texts<'a> = (&'a str, &'a str, &'a [String]);
 
-impl<'t, B: Backend> Solver<'t, B> {
-    pub fn new(tables: &'t Tables, backend: B) -> Self {
-        let derivations = tables.routes.iter().map(|route| Derivation::new(tables, route)).collect();
-        Self { tables, backend, work: Work::new(&tables.lexicon), derivations }
+/// One thread's solver. It holds the last item and the facts of its route, which [`inspect`](super::inspect) shows.
+pub struct Solver<'t>(pub(super) Evaluation<'t>);
+
+impl<'t> Solver<'t> {
+    pub fn new(tables: &'t Tables, backend: &'t (dyn Backend + Sync)) -> Self {
+        Self(Evaluation::new(tables, backend))
     }
 
-    /// The rules get nothing of an item but these three.
-    pub fn solve(&mut self, story: &str, question: &str, options: &[String]) -> Result<Verdict, Fault> {
-        let started = self.work.profile.is_some().then(Instant::now);
-        self.work.begin((story, question, options), &self.tables.lexicon)?;
-        if let Some((profile, started)) = self.work.profile.as_mut().zip(started) {
-            profile.note_stage(Stage::Tokens, started);
-        }
-        let routes = &self.tables.routes;
-        let mut chosen: Option<(usize, Verdict)> = None;
-        for (number, derivation) in self.derivations.iter_mut().enumerate() {
-            if chosen.as_ref().is_some_and(|(best, _)| routes[*best].priority > routes[number].priority) {
-                break;
-            }
-            if !derivation.run(&mut self.backend, &mut self.work)? {
+    pub fn report_to(&mut self, profiler: &Profiler) {
+        self.0.profile = profiler.start(self.0.tables);
+    }
+
+    pub fn tables(&self) -> &'t Tables {
+        self.0.tables
+    }
+
+    /// Derives only the facts that the verdict needs.
+    pub fn solve(&mut self, item: Texts) -> Result<Verdict, Fault> {
+        let verdict = self.route_item(item, None);
+        self.0.profile.enter(Account::Idle);
+        verdict
+    }
+
+    /// Derives all facts of each route that it tries, with another back end.
+    pub fn solve_watched(&mut self, item: Texts, watcher: &dyn Backend) -> Result<Verdict, Fault> {
+        self.route_item(item, Some(watcher))
+    }
+
+    fn route_item(&mut self, item: Texts, watcher: Option<&dyn Backend>) -> Result<Verdict, Fault> {
+        self.0.begin_item(item)?;
+        let routes = &self.0.tables.routes;
+        let mut takes = |route| {
+            self.0.begin_route(route);
+            self.0.pass_checkpoints(watcher).map(|exit| exit.is_none())
+        };
+        let unrouted = |reason: String| Ok(Verdict::unrouted(Reason::new(reason), item.2.len()));
+        for (number, route) in routes.iter().enumerate() {
+            if !takes(route)? {
                 continue;
             }
-            if let Some((best, _)) = chosen {
-                let reason = format!("the routes {} and {} tie", routes[best].name, routes[number].name);
-                return Ok(Verdict::unrouted(Reason::new(reason), options.len()));
+            let mut rivals =
+                routes[number + 1..].iter().take_while(|rival| rival.priority == route.priority).peekable();
+            if rivals.peek().is_some() {
+                // Their facts take the place of this route's, whose steps are not counted twice.
+                for rival in rivals {
+                    if takes(rival)? {
+                        return unrouted(format!("the routes {} and {} tie", route.name, rival.name));
+                    }
+                }
+                self.refuel();
+                self.0.begin_route(route);
+                self.0.pass_checkpoints(watcher)?;
             }
-            let verdict = verdict::decide(derivation.route, derivation.scene(), &mut self.work)?;
-            chosen = Some((number, Verdict { route: Some(number), ..verdict }));
+            return Ok(Verdict { route: Some(number), ..self.0.decide()? });
         }
-        Ok(chosen.map_or_else(|| Verdict::unrouted(Reason::new("no route takes the item"), options.len()), |(_, v)| v))
+        unrouted("no route takes the item".to_owned())
     }
 
-    /// Runs a route again on the item that was solved last, with what the model has given since.
+    /// Derives the facts of the item's route that its verdict did not need.
+    pub fn complete(&mut self) -> Result<(), Fault> {
+        self.refuel();
+        self.0.run_until(self.0.route.layers.len(), self.0.backend)
+    }
+
+    /// Adds a row that the model has replied about the item.
+    pub fn give(&mut self, relation: RelationId, row: Vec<Value>) {
+        self.0.given.push((relation, row));
+    }
+
+    /// Runs a route again on the item, with what the model has given since.
     pub fn resume(&mut self, route: usize) -> Result<Verdict, Fault> {
-        let derivation = &mut self.derivations[route];
-        self.work.fuel = Fuel::full();
-        if !derivation.run(&mut self.backend, &mut self.work)? {
-            return Ok(Verdict::unrouted(Reason::new("the route declines"), self.work.document.options.len()));
-        }
-        Ok(Verdict { route: Some(route), ..verdict::decide(derivation.route, derivation.scene(), &mut self.work)? })
+        Ok(match self.replay(&self.0.tables.routes[route], self.0.backend)? {
+            Some(_) => Verdict::unrouted(Reason::new("the route declines"), self.0.document.options.len()),
+            None => Verdict { route: Some(route), ..self.0.decide()? },
+        })
+    }
+
+    /// Takes up an item without solving it.
+    pub fn read(&mut self, item: Texts) -> Result<(), Fault> {
+        self.0.begin_item(item)
+    }
+
+    /// Derives all facts of any route for the item. Returns the checkpoint at which the item leaves it.
+    pub fn replay(&mut self, route: &'t Route, watcher: &dyn Backend) -> Result<Option<Checkpoint>, Fault> {
+        self.refuel();
+        self.0.begin_route(route);
+        self.0.pass_checkpoints(Some(watcher))
+    }
+
+    /// Gives what follows a limit on steps of its own.
+    pub fn refuel(&mut self) {
+        self.0.fuel = Fuel::full();
     }
 }

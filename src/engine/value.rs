@@ -2,13 +2,14 @@
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 /// A number in thousandths, a packed [`Span`], or the id of an interned text or list.
 pub type Value = i64;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
     Number,
     Text,
@@ -36,7 +37,7 @@ pub fn parse_number(text: &str) -> Option<Value> {
 }
 
 /// A run of an item's tokens, `end` excluded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
@@ -74,7 +75,7 @@ impl Span {
 }
 
 /// Whether text is asserted, denied, or only entertained. The discriminants are the ids of their names as texts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Polarity {
     Positive,
     Negative,
@@ -99,6 +100,7 @@ impl Lists {
         self.ids.clear();
     }
 
+    #[inline]
     pub fn get(&self, list: Value) -> &[Value] {
         &self.cells[Span::unpack(list).range()]
     }

@@ -1,10 +1,10 @@
 //! Turns what a route's `decide` blocks derived into an answer, a guess or a reason to abstain.
 
+use super::evaluation::Evaluation;
+use super::facts::Contradiction;
 use super::limits::Fault;
-use super::matcher::Scene;
-use super::tables::{Decision, DecisionKind, Route, ValueKind, WordId};
-use super::value::{Span, Type, Value, format_number};
-use super::work::{Contradiction, Work};
+use super::tables::{Decision, DecisionKind, ValueKind, WordId};
+use super::value::{Span, Value, format_number};
 
 /// The longest run of tokens in which the spelling of a derived text is looked for.
 const LONGEST_SPELLING: u32 = 8;
@@ -84,158 +84,156 @@ impl Verdict {
     }
 }
 
-pub(super) fn decide(route: &Route, scene: Scene, work: &mut Work) -> Result<Verdict, Fault> {
-    let fired = |kind: DecisionKind| {
-        let decisions = route.decisions.iter();
-        decisions.filter(move |decision| decision.kind == kind && !scene.facts.relations[decision.relation].is_empty())
-    };
-    let mut standing = vec![true; work.document.options.len()];
-    for decision in fired(DecisionKind::Eliminate) {
-        for row in scene.facts.relations[decision.relation].rows() {
-            if let Ok(Choice::Option(place)) = choose(row[0], decision.value, scene, work)? {
-                standing[place] = false;
+impl<'t> Evaluation<'t> {
+    fn decisions(&self, kind: DecisionKind) -> impl Iterator<Item = &'t Decision> + use<'t> {
+        self.route.decisions.iter().filter(move |decision| decision.kind == kind)
+    }
+
+    /// For a route that takes the item.
+    pub(super) fn decide(&mut self) -> Result<Verdict, Fault> {
+        let mut standing = vec![true; self.document.options.len()];
+        for decision in self.decisions(DecisionKind::Eliminate) {
+            for row in 0..self.size(decision.relation)? {
+                if let Ok(Choice::Option(place)) = self.choose(decision, row)? {
+                    standing[place] = false;
+                }
             }
         }
-    }
-    let mut answer = sole_choice(fired(DecisionKind::Answer), scene, work)?;
-    let mut grounds = DecisionKind::Answer;
-    let mut left = (0..standing.len()).filter(|&place| standing[place]);
-    if let (None, Some(place), None, true) = (&answer, left.next(), left.next(), standing.len() > 1) {
-        (answer, grounds) = (Some(Ok(Choice::Option(place))), DecisionKind::Eliminate);
-    }
-    let eliminated = |choice: &Choice| matches!(*choice, Choice::Option(place) if !standing[place]);
-    let answer = match answer {
-        None => Err(Reason::new("no answer follows from the rules")),
-        Some(Ok(choice)) if eliminated(&choice) => Err(Reason::new("the rules both give and eliminate an option")),
-        Some(answer) => answer,
-    };
-
-    let weighs: Vec<_> = fired(grounds).flat_map(|decision| &decision.weighs).collect();
-    let margins = scene.facts.margins.iter().filter(|(weigh, _)| weighs.contains(&weigh));
-    let margin = margins.map(|&(_, margin)| margin).min().filter(|_| answer.is_ok());
-    let too_close = margin.filter(|&margin| margin < route.threshold.max(1)).map(|margin| Reason {
-        cause: Reason::LOW_MARGIN.to_owned(),
-        detail: Some(format!("{} is below {}", format_number(margin), format_number(route.threshold))),
-    });
-    let reason = abstention(route, scene, work).or_else(|| answer.clone().err()).or(too_close);
-
-    let mut choice = answer.ok();
-    // Earlier guesses go before later ones.
-    for decision in fired(DecisionKind::Guess) {
-        if choice.is_none() {
-            choice = sole_choice([decision].into_iter(), scene, work)?.and_then(Result::ok).filter(|c| !eliminated(c));
+        let mut answer = self.sole_choice(self.decisions(DecisionKind::Answer))?;
+        let mut grounds = DecisionKind::Answer;
+        let mut left = (0..standing.len()).filter(|&place| standing[place]);
+        if let (None, Some(place), None, true) = (&answer, left.next(), left.next(), standing.len() > 1) {
+            (answer, grounds) = (Some(Ok(Choice::Option(place))), DecisionKind::Eliminate);
         }
-    }
-    Ok(Verdict { route: None, choice, reason, margin, standing })
-}
+        let eliminated = |choice: &Choice| matches!(*choice, Choice::Option(place) if !standing[place]);
+        let answer = match answer {
+            None => Err(Reason::new("no answer follows from the rules")),
+            Some(Ok(choice)) if eliminated(&choice) => Err(Reason::new("the rules both give and eliminate an option")),
+            Some(answer) => answer,
+        };
 
-fn abstention(route: &Route, scene: Scene, work: &Work) -> Option<Reason> {
-    let stated = route.decisions.iter().find_map(|decision| {
-        let DecisionKind::Abstain(cause) = &decision.kind else { return None };
-        let about = scene.facts.relations[decision.relation].rows().map(|row| row[0]);
-        Some(match decision.value {
-            ValueKind::Nothing => about.last().map(|_| Reason::new(cause))?,
+        let (margin, threshold) = (if answer.is_ok() { self.margin(grounds)? } else { None }, self.route.threshold);
+        let too_close = margin.filter(|&margin| margin < threshold.max(1)).map(|margin| Reason {
+            cause: Reason::LOW_MARGIN.to_owned(),
+            detail: Some(format!("{} is below {}", format_number(margin), format_number(threshold))),
+        });
+        let reason = self.abstention()?.or_else(|| answer.clone().err()).or(too_close);
+
+        let mut choice = answer.ok();
+        // Earlier guesses go before later ones.
+        for decision in self.decisions(DecisionKind::Guess) {
+            if choice.is_none() {
+                choice = self.sole_choice([decision].into_iter())?.and_then(Result::ok).filter(|c| !eliminated(c));
+            }
+        }
+        Ok(Verdict { route: None, choice, reason, margin, standing })
+    }
+
+    /// The smallest margin of the `weigh` blocks under the decisions of one kind that have fired.
+    fn margin(&mut self, kind: DecisionKind) -> Result<Option<Value>, Fault> {
+        let mut smallest = None;
+        for decision in self.decisions(kind) {
+            for &weigh in if self.size(decision.relation)? > 0 { &decision.weighs[..] } else { &[] } {
+                self.size(weigh)?;
+                let margins = self.facts.margins.iter().filter(|(known, _)| *known == weigh);
+                smallest = margins.map(|&(_, margin)| margin).chain(smallest).min();
+            }
+        }
+        Ok(smallest)
+    }
+
+    fn abstention(&mut self) -> Result<Option<Reason>, Fault> {
+        for decision in &self.route.decisions {
+            let DecisionKind::Abstain(cause) = &decision.kind else { continue };
+            if self.size(decision.relation)? == 0 {
+                continue;
+            }
+            let mut about = self.facts.relations[decision.relation].rows().map(|row| row[0]);
             // The first in the text, or failing that the first derived: ids have no order of their own.
-            ValueKind::Span => Reason::quoting(cause, work.document.text(Span::unpack(about.min()?))),
-            kind => Reason::quoting(cause, &written(about.into_iter().next()?, kind, scene, work)),
+            let about = if decision.value == ValueKind::Span { about.min() } else { about.next() };
+            return Ok(Some(match about.filter(|_| decision.value != ValueKind::Nothing) {
+                Some(value) => Reason::quoting(cause, &self.written(value, decision.value)),
+                None => Reason::new(cause),
+            }));
+        }
+        Ok(self.facts.contradiction.map(|contradiction| match contradiction {
+            Contradiction::Belief(at) => Reason::quoting("a belief gets two values at once", self.document.text(at)),
+            Contradiction::Order(at) => Reason::quoting("the order of events is contradictory", self.document.text(at)),
+        }))
+    }
+
+    /// The one choice that some decisions agree on. `None` if they give none.
+    fn sole_choice<'a>(
+        &mut self,
+        decisions: impl Iterator<Item = &'a Decision>,
+    ) -> Result<Option<Result<Choice, Reason>>, Fault> {
+        let mut sole = None;
+        for decision in decisions {
+            for row in 0..self.size(decision.relation)? {
+                let choice = self.choose(decision, row)?;
+                if sole.get_or_insert_with(|| choice.clone()) != &choice {
+                    return Ok(Some(Err(Reason::new("the rules give more than one answer"))));
+                }
+            }
+        }
+        Ok(sole)
+    }
+
+    fn written(&self, value: Value, kind: ValueKind) -> String {
+        match kind {
+            ValueKind::Span => self.document.text(Span::unpack(value)).to_owned(),
+            ValueKind::Text => self.vocabulary.written(value as WordId, &self.tables.lexicon).to_owned(),
+            ValueKind::Number | ValueKind::Nothing => format_number(value),
+        }
+    }
+
+    /// The option that a decision's row stands for or, without options, its words.
+    fn choose(&mut self, decision: &Decision, row: u32) -> Result<Result<Choice, Reason>, Fault> {
+        let (value, kind) = (self.facts.relations[decision.relation].row(row)[0], decision.value);
+        let span = (kind == ValueKind::Span).then(|| Span::unpack(value));
+        if let Some(rank) = self.document.options.iter().position(|&option| Some(option) == span) {
+            return Ok(Ok(Choice::Option(self.document.option_places[rank])));
+        }
+        if self.document.options.is_empty() {
+            let spelled = if kind == ValueKind::Text { self.spelling(value)? } else { span };
+            return Ok(Ok(Choice::Text(match spelled {
+                Some(span) => self.document.text(self.trimmed(span)).to_owned(),
+                None => self.written(value, kind),
+            })));
+        }
+        let key = match span {
+            Some(span) => self.key_of(span)?,
+            None if kind == ValueKind::Text => value,
+            None => self.vocabulary.intern(&format_number(value)).into(),
+        };
+        let mut places = Vec::new();
+        for rank in 0..self.document.options.len() {
+            let option = self.document.options[rank];
+            // Keys drop signs, so numbers are compared as they are written.
+            let signs_agree = kind != ValueKind::Number || self.document.text(option).starts_with('-') == (value < 0);
+            let wanted = if kind == ValueKind::Number { self.vocabulary.key(key as WordId).into() } else { key };
+            if signs_agree && self.key_of(option)? == wanted {
+                places.push(self.document.option_places[rank]);
+            }
+        }
+        Ok(match places[..] {
+            [place] => Ok(Choice::Option(place)),
+            [] => Err(Reason::quoting("the derived answer is no option", &self.written(value, kind))),
+            _ => Err(Reason::quoting("the derived answer fits several options", &self.written(value, kind))),
         })
-    });
-    stated.or(work.contradiction.map(|contradiction| match contradiction {
-        Contradiction::Belief(at) => Reason::quoting("a belief gets two values at once", work.document.text(at)),
-        Contradiction::Order(at) => Reason::quoting("the order of events is contradictory", work.document.text(at)),
-    }))
-}
+    }
 
-/// The one choice that some decisions agree on. `None` if they give none.
-fn sole_choice<'a>(
-    decisions: impl Iterator<Item = &'a Decision>,
-    scene: Scene,
-    work: &mut Work,
-) -> Result<Option<Result<Choice, Reason>>, Fault> {
-    let mut sole = None;
-    for decision in decisions {
-        for row in scene.facts.relations[decision.relation].rows() {
-            let choice = choose(row[0], decision.value, scene, work)?;
-            if sole.get_or_insert_with(|| choice.clone()) != &choice {
-                return Ok(Some(Err(Reason::new("the rules give more than one answer"))));
+    /// The first words of the item that have this key.
+    pub(super) fn spelling(&mut self, key: Value) -> Result<Option<Span>, Fault> {
+        let end = self.document.tokens.len() as u32;
+        for length in 1..=LONGEST_SPELLING.min(end) {
+            for start in 0..=end - length {
+                let span = Span::new(start, start + length);
+                if self.key_of(span)? == key {
+                    return Ok(Some(span));
+                }
             }
         }
-    }
-    Ok(sole)
-}
-
-fn written(value: Value, kind: ValueKind, scene: Scene, work: &Work) -> String {
-    match kind {
-        ValueKind::Span => work.document.text(Span::unpack(value)).to_owned(),
-        ValueKind::Text => work.vocabulary.written(value as WordId, scene.lexicon).to_owned(),
-        ValueKind::Number | ValueKind::Nothing => format_number(value),
-    }
-}
-
-/// The option that a value stands for or, without options, its words.
-fn choose(value: Value, kind: ValueKind, scene: Scene, work: &mut Work) -> Result<Result<Choice, Reason>, Fault> {
-    let span = (kind == ValueKind::Span).then(|| Span::unpack(value));
-    if let Some(rank) = work.document.options.iter().position(|&option| Some(option) == span) {
-        return Ok(Ok(Choice::Option(work.document.option_places[rank])));
-    }
-    if work.document.options.is_empty() {
-        let spelled = if kind == ValueKind::Text { spelling(value, scene, work)? } else { span };
-        return Ok(Ok(Choice::Text(match spelled {
-            Some(span) => work.document.text(work.trimmed(span, scene.lexicon)).to_owned(),
-            None => written(value, kind, scene, work),
-        })));
-    }
-    let key = match span {
-        Some(span) => work.key(span, scene.lexicon)?,
-        None if kind == ValueKind::Text => value,
-        None => work.vocabulary.intern(&format_number(value)).into(),
-    };
-    let mut places = Vec::new();
-    for rank in 0..work.document.options.len() {
-        let option = work.document.options[rank];
-        // Keys drop signs, so numbers are compared as they are written.
-        let signs_agree = kind != ValueKind::Number || work.document.text(option).starts_with('-') == (value < 0);
-        let wanted = if kind == ValueKind::Number { work.vocabulary.key(key as WordId).into() } else { key };
-        if signs_agree && work.key(option, scene.lexicon)? == wanted {
-            places.push(work.document.option_places[rank]);
-        }
-    }
-    Ok(match places[..] {
-        [place] => Ok(Choice::Option(place)),
-        [] => Err(Reason::quoting("the derived answer is no option", &written(value, kind, scene, work))),
-        _ => Err(Reason::quoting("the derived answer fits several options", &written(value, kind, scene, work))),
-    })
-}
-
-/// The first words of the item that have this key.
-pub fn spelling(key: Value, scene: Scene, work: &mut Work) -> Result<Option<Span>, Fault> {
-    let end = work.document.tokens.len() as u32;
-    for length in 1..=LONGEST_SPELLING.min(end) {
-        for start in 0..=end - length {
-            let span = Span::new(start, start + length);
-            if work.key(span, scene.lexicon)? == key {
-                return Ok(Some(span));
-            }
-        }
-    }
-    Ok(None)
-}
-
-/// A value in the item's own words.
-pub fn readable(value: Value, kind: &Type, scene: Scene, work: &mut Work) -> String {
-    match kind {
-        Type::Number => format_number(value),
-        Type::Span => written(value, ValueKind::Span, scene, work),
-        Type::Text => match spelling(value, scene, work).ok().flatten() {
-            Some(span) => written(work.trimmed(span, scene.lexicon).pack(), ValueKind::Span, scene, work),
-            None => written(value, ValueKind::Text, scene, work),
-        },
-        Type::List(item) => {
-            let items = work.lists.get(value).to_vec();
-            format!(
-                "[{}]",
-                items.into_iter().map(|value| readable(value, item, scene, work)).collect::<Vec<_>>().join(", ")
-            )
-        }
+        Ok(None)
     }
 }

@@ -2,10 +2,9 @@
 
 use super::routes::Scope;
 use super::rules::Rules;
-use crate::check::program::{BlockKind, Checked, Pattern, builtin};
-use crate::engine::facts::history::Moment;
-use crate::engine::functions::Function;
-use crate::engine::tables::{Clock, RelationId, RuleId};
+use crate::check::program::{BlockKind, Checked, Pattern};
+use crate::engine::tables::{Clock, RelationId, RuleId, builtin};
+use crate::engine::{Function, Moment};
 use crate::ir::{self, RelationKind, Step};
 use crate::syntax::{Code, Diagnostic, Location};
 use petgraph::graphmap::DiGraphMap;
@@ -74,6 +73,15 @@ impl<'a> Dependencies<'a> {
             .map(|(id, _)| id)
     }
 
+    /// The rules that make a match read.
+    pub fn confirming(self) -> impl Iterator<Item = &'a crate::check::program::Rule> + 'a {
+        self.rules
+            .origins
+            .iter()
+            .copied()
+            .filter(move |rule| rule.confirms && self.scope.modules.contains(&rule.module))
+    }
+
     /// The alternatives of an open pattern on this route.
     pub fn alternatives(self, open: usize) -> impl Iterator<Item = &'a Pattern> + 'a {
         let added = self.scope.modules.iter().flat_map(move |&module| &self.checked.modules[module].pattern_extensions);
@@ -104,9 +112,7 @@ impl<'a> Dependencies<'a> {
                 for block in self.blocks(BlockKind::Extract) {
                     needs.push(implied(Node::Block(block)));
                 }
-                let confirming =
-                    self.rules.origins.iter().filter(|rule| rule.confirms && self.scope.modules.contains(&rule.module));
-                needs.extend(confirming.map(|rule| (Node::Relation(rule.head), Need::Finished(rule.at))));
+                needs.extend(self.confirming().map(|rule| (Node::Relation(rule.head), Need::Finished(rule.at))));
             }
             Node::Relation(relation) => {
                 match self.checked.relations[relation].kind {

@@ -1,51 +1,55 @@
-//! Expands word sets to all their forms, and numbers the words, so that matching costs one lookup a token.
+//! Expands word sets to all their forms, and numbers the words, so that one lookup tells all the sets of a token.
 
+use super::inflect::{inflect, simple_inflections};
 use crate::check::budget::Budget;
-use crate::check::program::{Checked, Inflection, Interned, Leaves, Phrase, Selector, Words};
-use crate::engine::tables::{Lexicon, SetId, WordId};
-use crate::engine::text::split_words;
+use crate::check::program::{Checked, Interned, Leaves, Words};
+use crate::engine::RegexSet;
+use crate::engine::tables::{ClassId, ColumnId, Lexicon, Prefix, Word, WordId, column, traits};
+use crate::engine::text::Vocabulary;
+use crate::engine::value::Span;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-#[derive(Clone, Copy)]
-pub struct Set {
-    pub id: SetId,
-    /// The set of the first words of its phrases, if it has any.
-    pub heads: Option<SetId>,
-    /// In words.
-    pub longest: usize,
-}
+/// Marks the prefixes of more than one word.
+const LONGER: Prefix = 1 << 31;
+
+/// For each length that a set's entries have, the column of those. The shortest come first.
+pub type Set = Vec<(u32, ColumnId)>;
 
 pub struct LexiconBuilder {
-    /// The automata of all routes draw on it too. Sets that it cannot pay for stay empty.
+    /// The patterns of all routes draw on it too. Sets that it cannot pay for stay empty.
     pub budget: Budget,
     lexicon: Lexicon,
     words: Interned<String>,
-    /// For each set, its single words.
-    members: Vec<Vec<WordId>>,
+    traits: FxHashMap<WordId, u8>,
+    synonyms: Vec<(WordId, WordId)>,
+    /// Each prefix of more than one word, as a shorter one and a word.
+    prefixes: Interned<(Prefix, WordId)>,
+    /// For each column of words after those of the regexes, its words or its phrases.
+    members: Interned<Vec<Prefix>>,
     sets: FxHashMap<Leaves, Set>,
     forms: FxHashMap<(usize, Option<usize>), Vec<Vec<WordId>>>,
 }
 
 impl LexiconBuilder {
     pub fn new(checked: &Checked) -> Self {
-        let (lexicon, words) = (Lexicon::default(), checked.texts.clone());
-        let (sets, forms) = Default::default();
-        let mut builder = Self { budget: checked.budget.clone(), lexicon, words, members: Vec::new(), sets, forms };
+        let (budget, words) = (checked.budget.clone(), checked.texts.clone());
+        let (lexicon, traits, synonyms, prefixes, members, sets, forms) = Default::default();
+        let mut builder = Self { budget, lexicon, words, traits, synonyms, prefixes, members, sets, forms };
         let tokens = &checked.tokens;
-        for sets in &tokens.sets {
+        for (bit, sets) in tokens.sets.iter().enumerate() {
             let entries = builder.entries(checked, &checked.leaves(&Words::Union(sets.clone()), &[]));
-            let words = entries.iter().filter_map(|entry| entry.first().copied()).collect();
-            builder.add(words, Vec::new());
+            let words: Vec<_> = entries.iter().filter_map(|entry| entry.first().copied()).collect();
+            words.into_iter().for_each(|word| builder.note(word, 1 << bit | traits::LISTED));
         }
         for (ending, words) in &tokens.contractions {
             let words = words.iter().map(|word| builder.word(word)).collect();
             builder.lexicon.contractions.push((ending.clone(), words));
         }
         builder.lexicon.contractions.sort_by(|(a, _), (b, _)| (b.len(), a).cmp(&(a.len(), b)));
-        builder.lexicon.synonyms =
-            tokens.synonyms.iter().map(|(key, main)| (builder.word(key), builder.word(main))).collect();
+        builder.synonyms = tokens.synonyms.iter().map(|(key, main)| (builder.word(key), builder.word(main))).collect();
         builder.lexicon.stemmer = tokens.stemmer.as_ref().map(|language| language.node.clone());
-        builder.lexicon.regexes = checked.regexes.iter().cloned().collect();
+        builder.lexicon.regexes = checked.regexes.iter().cloned().zip(column::FIRST_OF_WORDS..).collect();
         let respelled = checked.spellings.iter().filter(|&(&key, spelling)| checked.texts[key] != *spelling);
         builder.lexicon.spellings = respelled.map(|(&key, spelling)| (key as WordId, spelling.clone())).collect();
         builder
@@ -55,10 +59,22 @@ impl LexiconBuilder {
         self.words.get_index_of(word).unwrap_or_else(|| self.words.insert_full(word.to_owned()).0) as WordId
     }
 
-    fn add(&mut self, words: Vec<WordId>, phrases: Vec<Vec<WordId>>) -> SetId {
-        self.members.push(words);
-        self.lexicon.phrases.push(phrases);
-        self.members.len() as SetId - 1
+    fn note(&mut self, word: WordId, traits: u8) {
+        *self.traits.entry(word).or_default() |= traits;
+    }
+
+    /// The column of the words that a regex matches.
+    pub fn regex(&self, regex: usize) -> ColumnId {
+        self.lexicon.regexes[regex].1
+    }
+
+    fn first_set(&self) -> ColumnId {
+        column::FIRST_OF_WORDS + self.lexicon.regexes.len() as ColumnId
+    }
+
+    /// How many columns come straight from the tokens.
+    pub fn columns(&self) -> ColumnId {
+        self.first_set() + self.members.len() as ColumnId
     }
 
     fn entries(&mut self, checked: &Checked, leaves: &Leaves) -> Vec<&Vec<WordId>> {
@@ -83,80 +99,67 @@ impl LexiconBuilder {
         leaves.iter().flat_map(|leaf| &self.forms[leaf]).take_while(|form| self.budget.affords(form.len())).collect()
     }
 
+    /// Adds an entry of a set to the trie.
+    fn prefix(&mut self, entry: &[WordId]) -> Prefix {
+        self.note(entry[0], traits::LISTED | if entry.len() > 1 { traits::STARTS_PHRASE } else { 0 });
+        entry[1..].iter().fold(entry[0], |shorter, &word| {
+            self.note(word, traits::CONTINUES_PHRASE);
+            LONGER | self.prefixes.insert_full((shorter, word)).0 as Prefix
+        })
+    }
+
     pub fn set(&mut self, checked: &Checked, words: &Words, extensions: &[&(usize, Words)]) -> Set {
         let leaves = checked.leaves(words, extensions);
         self.budget.affords(leaves.len());
-        if let Some(&known) = self.sets.get(&leaves) {
-            return known;
+        if let Some(known) = self.sets.get(&leaves) {
+            return known.clone();
         }
-        let entries = self.entries(checked, &leaves);
-        let words = entries.iter().filter(|entry| entry.len() == 1).map(|entry| entry[0]).collect();
-        let mut phrases: Vec<_> = entries.into_iter().filter(|entry| entry.len() > 1).cloned().collect();
-        phrases.sort_unstable();
-        phrases.dedup();
-        let longest = phrases.iter().map(Vec::len).max().unwrap_or(1);
-        let heads = (longest > 1).then(|| self.add(phrases.iter().map(|phrase| phrase[0]).collect(), Vec::new()));
-        let set = Set { id: self.add(words, phrases), heads, longest };
-        self.sets.insert(leaves, set);
+        let entries: Vec<_> =
+            self.entries(checked, &leaves).into_iter().filter(|entry| !entry.is_empty()).cloned().collect();
+        let mut by_length: BTreeMap<u32, Vec<Prefix>> = BTreeMap::new();
+        entries.iter().for_each(|entry| by_length.entry(entry.len() as u32).or_default().push(self.prefix(entry)));
+        let column = |(length, mut members): (u32, Vec<Prefix>)| {
+            members.sort_unstable();
+            members.dedup();
+            (length, self.first_set() + self.members.insert_full(members).0 as ColumnId)
+        };
+        let set: Set = by_length.into_iter().map(column).collect();
+        self.sets.insert(leaves, set.clone());
         set
     }
 
-    /// Words that are in the same sets get one class. One that starts a phrase gets its own, which tells the phrases.
     pub fn finish(self) -> Lexicon {
-        let mut sets_of = vec![Vec::new(); self.words.len()];
-        for (set, words) in self.members.iter().enumerate() {
-            words.iter().for_each(|&word| sets_of[word as usize].push(set));
+        let first_set = self.first_set();
+        let mut lexicon = self.lexicon;
+        for (id, text) in (0..).zip(&self.words) {
+            let letters = Span::new(lexicon.letters.len() as u32, (lexicon.letters.len() + text.len()) as u32);
+            let traits = traits::MENTIONED | self.traits.get(&id).unwrap_or(&0);
+            lexicon.words.push(Word { traits, ..Word::unlisted(id, letters) });
+            lexicon.letters.push_str(text);
         }
-        let mut heads: Vec<_> = self.lexicon.phrases.iter().flatten().map(|phrase| phrase[0]).collect();
-        heads.sort_unstable();
-        let mut signatures = Interned::from_iter([(Vec::new(), None)]);
-        let class_of = |(word, mut sets): (WordId, Vec<usize>)| {
-            sets.dedup();
-            signatures.insert_full((sets, heads.binary_search(&word).is_ok().then_some(word))).0 as u32
-        };
-        let classes = (0..).zip(sets_of).map(class_of).collect();
-        let stride = self.members.len().div_ceil(64);
-        let mut membership = vec![0; signatures.len() * stride];
-        for (class, (sets, _)) in signatures.iter().enumerate() {
-            sets.iter().for_each(|set| membership[class * stride + set / 64] |= 1 << (set % 64));
-        }
-        Lexicon { words: self.words.into_iter().collect(), classes, membership, stride, ..self.lexicon }
-    }
-}
+        self.synonyms.iter().for_each(|&(key, main)| lexicon.words[key as usize].synonym = main);
+        Vocabulary::complete(&mut lexicon);
 
-/// The lists of rewrites that an inflection is made of.
-pub fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflection> {
-    let (mut reached, mut next) = (Interned::from_iter([inflection]), 0);
-    while let Some(&id) = reached.get_index(next) {
-        if let Inflection::Union(parts) = &checked.inflections[id] {
-            reached.extend(parts.iter().map(|part| part.node));
+        // The columns of each word, and then of each longer prefix.
+        let (mut regexes, words) = (RegexSet::new(&lexicon), lexicon.words.len());
+        let matching = |word: &Word| regexes.columns_of(&lexicon.letters[word.letters.range()], &lexicon).collect();
+        let mut columns: Vec<Vec<ColumnId>> = lexicon.words.iter().map(matching).collect();
+        columns.resize(words + self.prefixes.len(), Vec::new());
+        for (column, members) in (first_set..).zip(&self.members) {
+            let place = |member: Prefix| {
+                if member & LONGER == 0 { member as usize } else { words + (member & !LONGER) as usize }
+            };
+            members.iter().for_each(|&member| columns[place(member)].push(column));
         }
-        next += 1;
+        let mut classes = Interned::from_iter([Vec::new()]);
+        let ids: Vec<_> = columns.into_iter().map(|columns| classes.insert_full(columns).0 as ClassId).collect();
+        lexicon.words.iter_mut().zip(&ids).for_each(|(word, &class)| word.class = class);
+        lexicon.phrases = self.prefixes.into_iter().zip((LONGER..).zip(ids[words..].iter().copied())).collect();
+        for columns in classes {
+            let first = lexicon.memberships.len() as u32;
+            lexicon.memberships.extend(columns);
+            lexicon.classes.push(Span::new(first, lexicon.memberships.len() as u32));
+        }
+        lexicon
     }
-    reached.iter().map(|&id| &checked.inflections[id]).collect()
-}
-
-/// The first rewrite that fits gives the forms. A word that none fits stays as it is. `None` is past the budget.
-pub fn inflect(inflection: &Inflection, phrase: &Phrase, budget: &mut Budget) -> Option<Vec<Phrase>> {
-    let (Inflection::Rewrites { at_end, rewrites }, false) = (inflection, phrase.is_empty()) else {
-        return budget.affords(1).then(Vec::new);
-    };
-    budget.affords(1 + rewrites.len() / 64).then_some(())?;
-    let place = if *at_end { phrase.len() - 1 } else { 0 };
-    let word = &phrase[place];
-    let fitting = rewrites.iter().find(|(selector, _)| match selector {
-        Selector::Word(own) => own == word,
-        Selector::Regex(regex) => regex.is_match(word),
-    });
-    let Some((selector, forms)) = fitting else { return Some(vec![phrase.clone()]) };
-    let in_phrase = |form: &String| {
-        let most_bytes = form.len() + form.matches('$').count() * word.len();
-        budget.affords(4 * phrase.len() + most_bytes / 8).then_some(())?;
-        let words = match selector {
-            Selector::Word(_) => split_words(form),
-            Selector::Regex(regex) => split_words(&regex.replace(word, form)),
-        };
-        Some([&phrase[..place], &words, &phrase[place + 1..]].concat())
-    };
-    forms.iter().map(in_phrase).collect()
 }

@@ -1,6 +1,6 @@
 //! Spells out the word sets that the fuzzer needs.
 
-use super::lexicon::{inflect, simple_inflections};
+use super::inflect::{inflect, simple_inflections};
 use crate::check::budget::Budget;
 use crate::check::program::{Checked, Inflection, Words};
 use crate::ir::Mutations;

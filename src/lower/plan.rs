@@ -3,14 +3,17 @@
 //! Goals run in the order in which they are written, so authors can predict the cost and read an explanation from top
 //! to bottom. A goal waits while it lacks a value, or while it would pair all rows with all rows.
 
+use super::indexes::Indexes;
 use crate::check::program::{self, Goal, Inner};
-use crate::engine::functions::Function;
+use crate::engine::Function;
+use crate::engine::tables::{Index, IndexKind, RelationId};
 use crate::ir::{Access, Comparison, Relation, Rule, Slot, Step, Steps, Term};
 use crate::syntax::{Code, Diagnostic, Located};
 
 struct Planner<'a> {
     rule: &'a program::Rule,
     relations: &'a [Relation],
+    indexes: &'a mut Indexes,
     bound: Vec<bool>,
     uses: Vec<usize>,
     faults: &'a mut Vec<Diagnostic>,
@@ -20,10 +23,16 @@ struct Planner<'a> {
 type Pending<'g> = Vec<&'g Located<Goal>>;
 
 /// `first` is the goal that reads only fresh rows.
-pub fn plan(rule: &program::Rule, first: Option<usize>, relations: &[Relation], faults: &mut Vec<Diagnostic>) -> Rule {
+pub fn plan(
+    rule: &program::Rule,
+    first: Option<usize>,
+    relations: &[Relation],
+    indexes: &mut Indexes,
+    faults: &mut Vec<Diagnostic>,
+) -> Rule {
     let (bound, uses) = (vec![false; rule.variables.len()], vec![0; rule.variables.len()]);
-    let mut planner = Planner { rule, relations, bound, uses, faults, failed: false };
-    let values: Vec<_> = rule.values.iter().map(|value| value.node).collect();
+    let mut planner = Planner { rule, relations, indexes, bound, uses, faults, failed: false };
+    let mut values: Vec<_> = rule.values.iter().map(|value| value.node).collect();
     planner.count_uses(&rule.goals, &values);
     let mut pending: Pending = rule.goals.iter().collect();
     let mut steps = Steps::new();
@@ -33,7 +42,8 @@ pub fn plan(rule: &program::Rule, first: Option<usize>, relations: &[Relation], 
     }
     steps.extend(planner.order(pending, &values));
     let variables = rule.variables.iter().map(|variable| variable.node.clone()).collect();
-    Rule { head: rule.head, values, steps, variables, at: rule.at }
+    let confirms = values.pop_if(|_| rule.confirms);
+    Rule { head: rule.head, values, confirms, steps, as_written: None, variables, at: rule.at }
 }
 
 impl Planner<'_> {
@@ -96,8 +106,9 @@ impl Planner<'_> {
         }
     }
 
-    /// The access that a `within` condition allows. All of the story is too wide to be worth it.
-    fn by_position(&self, span: Term, pending: &Pending) -> Option<Access> {
+    /// The span by which a `within` condition lets a fact be found, and whether it lies around the fact. All of the
+    /// story is too wide to be worth it.
+    fn by_position(&self, span: Term, pending: &Pending) -> Option<(Term, bool)> {
         let is_story = |term| {
             self.rule
                 .goals
@@ -106,9 +117,9 @@ impl Planner<'_> {
         };
         pending.iter().find_map(|goal| match goal.node {
             Goal::Within(inner, outer) if inner == span && self.has_value(outer) && !is_story(outer) => {
-                Some(Access::Inside(outer))
+                Some((outer, true))
             }
-            Goal::Within(inner, outer) if outer == span && self.has_value(inner) => Some(Access::Around(inner)),
+            Goal::Within(inner, outer) if outer == span && self.has_value(inner) => Some((inner, false)),
             _ => None,
         })
     }
@@ -130,21 +141,27 @@ impl Planner<'_> {
         self.order(inner.goals.iter().collect(), &inner.values)
     }
 
-    fn access(&self, located: bool, terms: &[Term], pending: &Pending) -> Access {
-        let known = || terms.iter().copied().enumerate().filter(|&(_, term)| self.has_value(term));
-        let nearby = (located && !self.has_value(terms[0])).then(|| self.by_position(terms[0], pending)).flatten();
-        nearby.unwrap_or_else(|| {
-            match known().fold(0, |columns, (column, _)| columns | 1u32.wrapping_shl(column as u32)) {
-                0 => Access::All,
-                columns => Access::Keyed(columns, known().map(|(_, term)| term).collect()),
-            }
-        })
+    fn access(&mut self, relation: RelationId, terms: &[Term], pending: &Pending) -> Access {
+        let is_unplaced = self.relations[relation].located && !self.has_value(terms[0]);
+        if let Some((span, is_outer)) = is_unplaced.then(|| self.by_position(terms[0], pending)).flatten() {
+            let index = self.indexes.by_start(relation);
+            return if is_outer { Access::Inside { index, span } } else { Access::Around { index, span } };
+        }
+        let (columns, key): (Vec<u32>, _) =
+            (0..).zip(terms.iter().copied()).filter(|&(_, term)| self.has_value(term)).unzip();
+        match columns.into_iter().fold(0, |all, column| all | 1u32.wrapping_shl(column)) {
+            0 => Access::All,
+            columns => Access::Keyed {
+                index: self.indexes.add(Index { relation, key: columns, kind: IndexKind::Hashed }),
+                key,
+            },
+        }
     }
 
     fn step(&mut self, goal: &Goal, pending: &Pending) -> Step {
         match *goal {
             Goal::Scan(relation, ref terms) => {
-                let access = self.access(self.relations[relation].located, terms, pending);
+                let access = self.access(relation, terms, pending);
                 Step::Scan { relation, access, columns: self.slots(terms) }
             }
             Goal::Call(function, ref arguments, result) => {
@@ -170,6 +187,7 @@ impl Planner<'_> {
                 values: inner.values.clone(),
                 steps: self.inner(inner),
                 result: self.slot(result),
+                enough: None,
             },
         }
     }

@@ -1,9 +1,11 @@
 //! Lowers each rule. A recursive one becomes a rule for each of its recursive conditions, which reads only new rows.
 
+use super::indexes::Indexes;
+use super::optimise::Optimiser;
 use super::plan::plan;
 use crate::check::program::{self, Checked, Goal};
-use crate::engine::functions::Function;
-use crate::engine::tables::{Index, RelationId, RuleId, RuleShape};
+use crate::engine::Function;
+use crate::engine::tables::{RelationId, RuleId, RuleShape};
 use crate::ir::{self, Access, Comparison, Step, Term};
 use crate::syntax::{Code, Diagnostic};
 use petgraph::graphmap::DiGraphMap;
@@ -16,18 +18,31 @@ pub struct Rules<'c> {
     pub origins: Vec<&'c program::Rule>,
     /// For each relation, its rules, each with the relation whose fresh rows it is run on.
     pub by_head: Vec<Vec<(RuleId, Option<RelationId>)>>,
+    /// For each relation, a number that it shares with those that it is recursive with.
+    groups: Vec<usize>,
+}
+
+impl Rules<'_> {
+    pub fn optimise(&mut self, checked: &Checked, indexes: &mut Indexes) {
+        let (relations, memos) = (&checked.relations[..], &mut 0);
+        for rule in &mut self.bodies {
+            let head = rule.head;
+            let is_growing = &|relation: RelationId| self.groups[relation] == self.groups[head];
+            Optimiser { relations, indexes, memos, is_growing, variables: Vec::new() }.rewrite(rule);
+        }
+    }
 }
 
 fn scanned(goal: &Goal) -> Option<RelationId> {
     if let Goal::Scan(relation, _) = goal { Some(*relation) } else { None }
 }
 
-pub fn lower<'c>(checked: &'c Checked, faults: &mut Vec<Diagnostic>) -> Rules<'c> {
+pub fn lower<'c>(checked: &'c Checked, indexes: &mut Indexes, faults: &mut Vec<Diagnostic>) -> Rules<'c> {
     let edges =
         checked.rules.iter().flat_map(|rule| rule.goals.iter().filter_map(|goal| Some((rule.head, scanned(goal)?))));
-    let mut groups = vec![0; checked.relations.len()];
-    for (number, group) in petgraph::algo::kosaraju_scc(&DiGraphMap::<_, ()>::from_edges(edges)).iter().enumerate() {
-        group.iter().for_each(|&relation| groups[relation] = number);
+    let mut groups: Vec<_> = (0..checked.relations.len()).collect();
+    for group in petgraph::algo::kosaraju_scc(&DiGraphMap::<_, ()>::from_edges(edges)) {
+        group.iter().for_each(|&relation| groups[relation] = group[0]);
     }
     let mut rules = Rules { by_head: vec![Vec::new(); groups.len()], ..Rules::default() };
     for rule in &checked.rules {
@@ -40,34 +55,23 @@ pub fn lower<'c>(checked: &'c Checked, faults: &mut Vec<Diagnostic>) -> Rules<'c
             faults.extend(endless_values(rule));
         }
         for first in firsts {
-            let body = plan(rule, first, &checked.relations, faults);
+            let body = plan(rule, first, &checked.relations, indexes, faults);
             rules.by_head[rule.head].push((rules.bodies.len(), first.and_then(|goal| scanned(&rule.goals[goal]))));
-            rules.shapes.push(shape(&body, rule.confirms));
+            rules.shapes.push(shape(&body));
             rules.bodies.push(body);
             rules.origins.push(rule);
         }
     }
-    rules
+    Rules { groups, ..rules }
 }
 
-fn shape(rule: &ir::Rule, confirms: bool) -> RuleShape {
+fn shape(rule: &ir::Rule) -> RuleShape {
     let needed = rule.steps.iter().filter_map(|step| match step.node {
         Step::Scan { access: Access::Fresh, .. } => None,
         Step::Scan { relation, .. } | Step::Read { relation, .. } => Some(relation),
         _ => None,
     });
-    let mut indexes = Vec::new();
-    ir::walk(&rule.steps, &mut |step| {
-        let index = match step.node {
-            Step::Scan { relation, access: Access::Keyed(columns, _), .. } => (relation, Index::Columns(columns)),
-            Step::Scan { relation, access: Access::Inside(_) | Access::Around(_), .. } => (relation, Index::Spans),
-            _ => return,
-        };
-        if !indexes.contains(&index) {
-            indexes.push(index);
-        }
-    });
-    RuleShape { head: rule.head, needs: needed.collect(), indexes, confirms, place: String::new() }
+    RuleShape { head: rule.head, needs: needed.collect(), place: String::new() }
 }
 
 /// The values in a recursive rule's head that could take a new value on every round.

@@ -1,21 +1,27 @@
 //! Builds one route: its layers, each after those that it needs. What no decision needs is left out.
 
-use super::automata::AutomataBuilder;
+use super::Shared;
 use super::dependencies::{Dependencies, Graph, Node};
-use super::lexicon::LexiconBuilder;
+use super::indexes::Indexes;
+use super::patterns::PatternCompiler;
 use super::routes::Scope;
 use super::rules::Rules;
-use crate::check::program::{BlockKind, Checked, builtin};
-use crate::engine::tables::*;
+use crate::check::program::{BlockKind, Checked};
+use crate::engine::tables::{
+    Block, Checkpoint, Cue, Decision, DecisionKind, Layer, MatchRule, Parts, PatternTest, RelationId, Route, RuleId,
+    Task, ValueKind, builtin,
+};
 use crate::engine::value::Polarity;
 use crate::ir::{self, RelationKind, Step, Type};
 use crate::syntax::Diagnostic;
 use petgraph::visit::{Dfs, NodeFiltered, Walker};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 struct Scheduler<'a, 'b> {
     needs: Dependencies<'a>,
-    automata: AutomataBuilder<'a, 'b>,
+    patterns: PatternCompiler<'a, 'b>,
+    indexes: &'b mut Indexes,
     route: Route,
 }
 
@@ -23,7 +29,7 @@ pub fn route<'a>(
     scope: &'a Scope,
     checked: &'a Checked,
     rules: &'a Rules,
-    lexicon: &mut LexiconBuilder,
+    Shared { lexicon, graph: patterns, indexes }: &mut Shared,
     faults: &mut Vec<Diagnostic>,
 ) -> Route {
     let needs = Dependencies { scope, checked, rules };
@@ -32,14 +38,15 @@ pub fn route<'a>(
         scope.modules.iter().map(|&module| (module != scope.owner, &checked.modules[module])).collect();
     modules.sort_by_key(|&(imported, module)| (imported, &module.name));
     let modules = || modules.iter().map(|&(_, module)| module).filter(|_| !scope.is_probe);
-    let mut route = Route { threshold: modules().find_map(|module| module.threshold).unwrap_or(0), ..Route::default() };
+    let mut route = Route::default();
+    route.threshold = modules().find_map(|module| module.threshold).unwrap_or(0);
     route.fallback = modules().find_map(|module| module.fallback.clone()).unwrap_or_default();
     let mut exits = Vec::new();
     if let Some(own) = checked.modules[scope.owner].route.as_ref().filter(|_| !scope.is_probe) {
         (route.name, route.priority) = (own.name.node.clone(), own.priority);
-        exits.push((own.gate, Layer::Require(own.gate)));
+        exits.push((own.gate, Checkpoint::Require(own.gate)));
     }
-    exits.extend(modules().flat_map(|module| &module.declines).map(|&decline| (decline, Layer::Decline(decline))));
+    exits.extend(modules().flat_map(|module| &module.declines).map(|&decline| (decline, Checkpoint::Decline(decline))));
     let decisions: Vec<_> = modules().flat_map(|module| &module.decisions).collect();
     let defined = (builtin::PRECEDES..checked.relations.len())
         .filter(|&id| scope.is_probe && checked.relations[id].at.file == scope.owner);
@@ -55,14 +62,15 @@ pub fn route<'a>(
     }
     let groups = petgraph::algo::kosaraju_scc(&graph);
     faults.extend(groups.iter().filter_map(|group| needs.cycle(&graph, group)));
-    let mut scheduler = Scheduler { needs, automata: AutomataBuilder::new(needs, lexicon, faults), route };
+    let mut scheduler =
+        Scheduler { needs, patterns: PatternCompiler::new(needs, lexicon, patterns, faults), indexes, route };
     for (stage, exit) in
         exits.into_iter().enumerate().map(|(stage, exit)| (Some(stage), Some(exit.1))).chain([(None, None)])
     {
         groups.iter().filter(|group| stages.get(&group[0]).copied() == stage).for_each(|group| scheduler.add(group));
-        scheduler.route.layers.extend(exit);
+        scheduler.route.checkpoints.extend(exit);
     }
-    Route { automata: scheduler.automata.finish(), ..scheduler.route }
+    scheduler.route
 }
 
 fn decision(
@@ -89,83 +97,124 @@ fn decision(
 impl Scheduler<'_, '_> {
     fn add(&mut self, group: &[Node]) {
         let Dependencies { checked, .. } = self.needs;
-        let layer = match group[0] {
-            Node::Element(relation) => Layer::Publish(relation),
-            Node::Block(block) => Layer::Match(self.block(block)),
-            Node::Time if self.needs.rules_of(builtin::PRECEDES).next().is_none() => return,
-            Node::Time => Layer::Order(builtin::PRECEDES),
+        match group[0] {
+            // The layers of their relations do all that these need.
+            Node::Element(_) | Node::Time => {}
+            Node::Block(block) => {
+                let block = self.block(block);
+                self.push(block.rules.iter().map(|rule| rule.output).collect(), Vec::new(), Task::Match(block));
+            }
             Node::Polarity => {
                 let rules = self.needs.blocks(BlockKind::Cues).flat_map(|block| &checked.blocks[block].rules);
-                let cue = |matches, (effect, throughout, scope)| Cue { matches, scope, effect, throughout };
-                Layer::Polarity(rules.filter_map(|rule| Some(cue(rule.output, rule.cue?))).collect())
+                let mut cue = |matches, (effect, throughout, scope)| Cue {
+                    matches,
+                    scope,
+                    scopes: self.indexes.by_start(scope),
+                    effect,
+                    throughout,
+                };
+                let cues = rules.filter_map(|rule| Some(cue(rule.output, rule.cue?))).collect();
+                self.push(vec![builtin::POLARITY], Vec::new(), Task::Polarity(cues));
             }
             Node::Relation(_) => {
                 let relations =
                     group.iter().filter_map(|node| if let Node::Relation(id) = node { Some(*id) } else { None });
                 let mut relations: Vec<_> = relations.collect();
                 relations.sort_unstable();
-                return self.relations(&relations);
+                self.relations(relations);
             }
-        };
-        self.route.layers.push(layer);
+        }
     }
 
-    fn relations(&mut self, group: &[RelationId]) {
-        let Dependencies { checked, rules, .. } = self.needs;
-        let (first, layers) = (group[0], &mut self.route.layers);
+    fn push(&mut self, fills: Vec<RelationId>, rules: Vec<RuleId>, task: Task) {
+        /// What a layer takes of the stack before any rule runs, in steps.
+        const OWN_DEPTH: usize = 8;
+        let mut layer = Layer { fills, rules, task, depth: OWN_DEPTH };
+        let mut may_contradict = matches!(layer.task, Task::Order);
+        for rule in layer.all_rules().map(|rule| &self.needs.rules.bodies[rule]).collect::<Vec<_>>() {
+            let mut depth = OWN_DEPTH;
+            ir::walk(&rule.steps, &mut |step| {
+                depth += 1;
+                if let Step::Matches { test, .. } = step.node {
+                    self.add_test(test);
+                }
+            });
+            layer.depth = layer.depth.max(depth);
+            may_contradict |= rule.reads_belief();
+        }
+        if let Some(&relation) = layer.fills.first() {
+            self.route.checkpoints.extend(may_contradict.then_some(Checkpoint::Examine(relation)));
+            self.route.layers.push(layer);
+        }
+    }
+
+    fn add_test(&mut self, test: usize) {
+        let tests = &mut self.route.tests;
+        tests.resize(tests.len().max(test + 1), None);
+        tests[test] = Some(self.patterns.compile(&self.needs.checked.pattern_tests[test]));
+    }
+
+    fn relations(&mut self, group: Vec<RelationId>) {
+        let (checked, first) = (self.needs.checked, group[0]);
         let (mut once, mut repeated) = (Vec::new(), Vec::new());
         for (rule, fresh) in group.iter().flat_map(|&relation| self.needs.rules_of(relation)) {
             match fresh {
                 Some(relation) => repeated.push((rule, relation)),
                 None => once.push(rule),
             }
-            ir::walk(&rules.bodies[rule].steps, &mut |step| {
-                if let Step::Matches { test, .. } = step.node {
-                    self.automata.add_test(test);
-                }
-            });
         }
-        match layers.last_mut() {
-            _ if once.is_empty() => {}
-            Some(Layer::Rules(earlier)) => earlier.extend(once),
-            _ => layers.push(Layer::Rules(once)),
-        }
-        match checked.relations[first].kind {
+        let task = match checked.relations[first].kind {
             RelationKind::Matches => return,
-            RelationKind::State => layers.push(Layer::States { handlers: repeated, clock: checked.clocks[&first] }),
-            RelationKind::Asked => layers.push(Layer::Given(first)),
-            RelationKind::Belief => layers.push(Layer::Belief(first)),
-            RelationKind::Weigh { evidence } => layers.push(Layer::Weigh { evidence, result: first }),
-            _ if first == builtin::UNREAD => {
-                let parts = self.needs.blocks(BlockKind::Extract).map(|block| checked.blocks[block].parts);
-                let union = |a: Parts, b: Parts| Parts {
-                    story: a.story || b.story,
-                    question: a.question || b.question,
-                    options: a.options || b.options,
-                };
-                layers.push(Layer::Unread(first, parts.fold(Parts::default(), union)));
-            }
-            _ if !repeated.is_empty() => layers.push(Layer::Fixpoint(repeated)),
-            _ => layers.extend(builtin::UNITS.get(first).map(|&(_, unit)| Layer::Text(first, unit))),
+            RelationKind::State => Task::States { handlers: repeated, clock: checked.clocks[&first] },
+            RelationKind::Asked => Task::Given,
+            RelationKind::Belief => Task::Belief,
+            RelationKind::Weigh { evidence } => Task::Weigh { evidence },
+            _ if first == builtin::UNREAD => self.unread(),
+            _ if first == builtin::PRECEDES && !once.is_empty() => Task::Order,
+            _ if !repeated.is_empty() => Task::Fixpoint(repeated),
+            _ => builtin::UNITS.get(first).map_or(Task::None, |&(_, unit)| Task::Text(unit)),
+        };
+        self.push(group, once, task);
+    }
+
+    fn unread(&self) -> Task {
+        let blocks = || self.needs.blocks(BlockKind::Extract).map(|block| &self.needs.checked.blocks[block]);
+        let union = |a: Parts, b: Parts| Parts {
+            story: a.story || b.story,
+            question: a.question || b.question,
+            options: a.options || b.options,
+        };
+        let matches = blocks().filter_map(|block| Some(block.rules.first()?.output));
+        let after: BTreeSet<_> = matches.chain(self.needs.confirming().map(|rule| rule.head)).collect();
+        Task::Unread {
+            parts: blocks().map(|block| block.parts).fold(Parts::default(), union),
+            after: after.into_iter().collect(),
         }
-        self.route.relations.extend(group);
     }
 
     fn block(&mut self, id: usize) -> Block {
-        let block = &self.needs.checked.blocks[id];
-        let rules = block.rules.iter().map(|rule| MatchRule {
-            entry: self.automata.add(&rule.pattern),
-            output: rule.output,
-            captures: rule.captures.clone(),
-            priority: rule.priority,
-            meaning: block.rules.iter().take_while(|other| other.meaning != rule.meaning).count(),
-            wanted: rule.wanted.filter(|&wanted| wanted != Polarity::Positive || block.kind == BlockKind::Extract),
-            awaits_fact: rule.awaits_fact,
-            place: String::new(),
+        let (block, mut taken) = (&self.needs.checked.blocks[id], BTreeSet::new());
+        let rules = block.rules.iter().map(|rule| {
+            let PatternTest { pattern, starts, elements } = self.patterns.compile(&rule.pattern);
+            taken.extend(elements);
+            MatchRule {
+                pattern,
+                starts,
+                output: rule.output,
+                captures: rule.captures.clone(),
+                priority: rule.priority,
+                meaning: block.rules.iter().take_while(|other| other.meaning != rule.meaning).count(),
+                wanted: rule.wanted.filter(|&wanted| wanted != Polarity::Positive || block.kind == BlockKind::Extract),
+                awaits_fact: rule.awaits_fact,
+                place: String::new(),
+            }
         });
         let rules = rules.collect();
-        self.route.relations.extend(block.rules.iter().map(|rule| rule.output));
-        let reads = block.kind == BlockKind::Extract;
-        Block { parts: block.parts, reads, rules }
+        Block {
+            parts: block.parts,
+            reads: block.kind == BlockKind::Extract,
+            rules,
+            elements: taken.into_iter().collect(),
+        }
     }
 }

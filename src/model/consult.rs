@@ -5,14 +5,13 @@ use super::client::{Client, Failure, Fatal};
 use super::messages::{Message, Request};
 use super::prompts;
 use super::reply::{self, Invalid};
-use crate::corpus::{BadRecord, Id, Item};
-use crate::engine::layers::Backend;
-use crate::engine::limits::Fault;
-use crate::engine::solver::Solver;
+use crate::corpus::{Id, Item};
+use crate::engine::Fault;
+use crate::engine::Solver;
+use crate::engine::Verdict;
 use crate::engine::tables::{Ask, Fallback};
-use crate::engine::value::{Type, Value};
-use crate::engine::verdict::{Verdict, readable};
-use crate::stream::{ResultLine, Status, Usage, json_line};
+use crate::engine::value::Value;
+use crate::stream::{ResultLine, Solved, Status, Usage, json_line};
 use serde::Serialize;
 use std::io::Write;
 use std::sync::Mutex;
@@ -105,8 +104,12 @@ struct Session<'a> {
 /// An answer, or why the model gave none.
 type Answered<T> = Result<Result<T, String>, Failure>;
 
-fn fault(fault: Fault) -> Failure {
-    Failure::Failed(fault.to_string())
+/// `None` where the rules have too much work, which leaves the item to the model alone.
+fn within_limits<T>(derived: Result<T, Fault>) -> Result<Option<T>, Failure> {
+    match derived {
+        Err(fault) if !fault.is_work_limit() => Err(Failure::Failed(fault.to_string())),
+        derived => Ok(derived.ok()),
+    }
 }
 
 impl Model {
@@ -115,10 +118,10 @@ impl Model {
     }
 
     /// `None` unless the rules left the item unresolved. The solver must still hold it.
-    pub fn settle<B: Backend>(
+    pub fn settle(
         &self,
-        solver: &mut Solver<B>,
-        solved: &Result<(Item, Verdict), BadRecord>,
+        solver: &mut Solver,
+        solved: &Solved,
         techniques: Techniques,
     ) -> Result<Option<Consulted>, Fatal> {
         let unresolved = solved.as_ref().ok().filter(|(_, verdict)| verdict.reason.is_some());
@@ -160,22 +163,25 @@ impl Model {
 }
 
 impl Session<'_> {
-    fn resolve<B: Backend>(&mut self, solver: &mut Solver<B>, mut verdict: Verdict) -> Answered<String> {
+    fn resolve(&mut self, solver: &mut Solver, mut verdict: Verdict) -> Answered<String> {
         let reason = verdict.reason.as_ref().map(ToString::to_string).unwrap_or_default();
-        let Some(number) = verdict.route.filter(|_| self.techniques.prompt) else {
+        let route = verdict.route.filter(|_| self.techniques.prompt);
+        let route = route.map(|route| within_limits(solver.complete().map(|()| route))).transpose()?;
+        let Some(number) = route.flatten() else {
             return self.answer(&Fallback::default(), &vec![true; self.item.options.len()], &[], &reason);
         };
-        let route = &solver.tables.routes[number];
+        let route = &solver.tables().routes[number];
         // Taken before any question, so that the fallback rests on nothing that the model has said.
-        let (facts, mut standing) = (shown_facts(&route.fallback, solver, number), verdict.standing.clone());
+        let (facts, mut standing) = (shown_facts(&route.fallback, solver), verdict.standing.clone());
         if !standing.contains(&true) {
             standing.fill(true);
         }
         let mut asked = Vec::new();
         while self.techniques.ask && verdict.reason.is_some() {
-            let relations = &solver.derivations[number].facts.relations;
-            let wanted =
-                route.asks.iter().flat_map(|ask| relations[ask.requests].rows().map(move |keys| (ask, keys.to_vec())));
+            let wanted = route
+                .asks
+                .iter()
+                .flat_map(|ask| solver.facts(ask.requests).rows().map(move |keys| (ask, keys.to_vec())));
             let pending: Vec<_> = wanted
                 .filter(|(ask, keys)| !asked.contains(&(ask.result, keys.clone())))
                 .take(MOST_QUESTIONS + 1)
@@ -184,11 +190,12 @@ impl Session<'_> {
                 break;
             }
             for (ask, keys) in pending {
-                let row = self.ask(ask, &keys, (solver, number), &reason)?;
-                solver.work.given.extend(row.ok().map(|row| (ask.result, row)));
+                let row = self.ask(ask, &keys, solver, &reason)?;
+                row.into_iter().for_each(|row| solver.give(ask.result, row));
                 asked.push((ask.result, keys));
             }
-            verdict = solver.resume(number).map_err(fault)?;
+            let Some(resumed) = within_limits(solver.resume(number))? else { break };
+            verdict = resumed;
         }
         match verdict.answer() {
             Some(choice) => Ok(Ok(choice.text(&self.item.options).to_owned())),
@@ -207,28 +214,19 @@ impl Session<'_> {
     }
 
     /// The row for an `ask`: its keys, and the fields that the model has filled in.
-    fn ask<B: Backend>(
-        &mut self,
-        ask: &Ask,
-        keys: &[Value],
-        (solver, route): (&mut Solver<B>, usize),
-        reason: &str,
-    ) -> Answered<Vec<Value>> {
-        let facts = shown_facts(&ask.settings, solver, route);
+    fn ask(&mut self, ask: &Ask, keys: &[Value], solver: &mut Solver, reason: &str) -> Answered<Vec<Value>> {
+        let facts = shown_facts(&ask.settings, solver);
         let mut variables = prompts::variables(self.item, &vec![true; self.item.options.len()], &facts, reason);
-        let scene = solver.derivations[route].scene();
-        let mut show = |value: Value, kind: &Type| readable(value, kind, scene, &mut solver.work);
         for ((name, kind), &key) in ask.keys.iter().zip(keys) {
-            variables[name] = show(key, kind).into();
+            variables[name] = solver.readable(key, kind).into();
         }
         let (mut fields, mut values) = (Vec::new(), Vec::new());
         for field in &ask.fields {
-            let offered = scene.facts.relations[field.choices]
-                .rows()
-                .filter(|row| row.starts_with(keys))
-                .map(|row| row[keys.len()]);
+            let offered =
+                solver.facts(field.choices).rows().filter(|row| row.starts_with(keys)).map(|row| row[keys.len()]);
+            let offered: Vec<_> = offered.take(MOST_CHOICES).collect();
             let choices: indexmap::IndexMap<_, _> =
-                offered.take(MOST_CHOICES).map(|value| (show(value, &field.kind), value)).collect();
+                offered.into_iter().map(|value| (solver.readable(value, &field.kind), value)).collect();
             if choices.is_empty() {
                 return Ok(Err(format!("there is nothing to choose for {}", field.name)));
             }
@@ -313,20 +311,17 @@ impl Session<'_> {
 }
 
 /// The facts of the relations that a prompt shows, as `name(a, b)`.
-fn shown_facts<B: Backend>(settings: &Fallback, solver: &mut Solver<B>, route: usize) -> Vec<String> {
-    let scene = solver.derivations[route].scene();
-    solver.work.fuel = crate::engine::limits::Fuel::full();
+fn shown_facts(settings: &Fallback, solver: &mut Solver) -> Vec<String> {
+    solver.refuel();
     let rows = settings
         .shown
         .iter()
-        .flat_map(|shown| scene.facts.relations[shown.relation].rows().map(move |row| (shown, row)));
-    let facts = rows.take(MOST_FACTS).map(|(shown, row)| {
-        let values = row
-            .iter()
-            .zip(&shown.columns)
-            .skip(shown.first_column)
-            .map(|(&value, kind)| readable(value, kind, scene, &mut solver.work));
-        format!("{}({})", shown.name, values.collect::<Vec<_>>().join(", "))
+        .flat_map(|shown| solver.facts(shown.relation).rows().map(move |row| (shown, row.to_vec())));
+    let rows: Vec<_> = rows.take(MOST_FACTS).collect();
+    let facts = rows.into_iter().map(|(shown, row)| {
+        let values = row.into_iter().zip(&shown.columns).skip(shown.first_column);
+        let values: Vec<_> = values.map(|(value, kind)| solver.readable(value, kind)).collect();
+        format!("{}({})", shown.name, values.join(", "))
     });
     facts.collect()
 }

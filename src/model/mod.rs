@@ -13,9 +13,8 @@ mod prompts;
 pub mod reply;
 
 use crate::corpus::{Place, protect_inputs};
-use crate::engine::layers::Backend;
-use crate::engine::solver::Solver;
-use crate::stream::{CorpusArguments, Pace, ResultLine, json_line, map_at_pace};
+use crate::engine::Solver;
+use crate::stream::{CorpusArguments, Pace, ResultLine, json_line, map_at_pace, solve_record};
 use anyhow::{Context, Result, bail};
 use budget::{Budget, Prices};
 use client::{Client, Endpoint};
@@ -126,18 +125,18 @@ impl ModelArguments {
 }
 
 /// Prints a result for each item. Returns whether any was an error.
-pub fn solve<'t, B: Backend>(
+pub fn solve<'t>(
     model: &Model,
-    new_solver: impl Fn() -> Solver<'t, B> + Sync,
+    new_solver: impl Fn() -> Solver<'t> + Sync,
     corpus: &CorpusArguments,
     pace: Pace,
 ) -> Result<bool> {
     let new_worker = || {
         let mut solver = new_solver();
         move |loaded, place: &Place| {
-            let solved = solver.solve_record(loaded, place);
+            let solved = solve_record(&mut solver, loaded, place, true);
             let consulted = model.settle(&mut solver, &solved, Techniques::default())?;
-            let mut line = ResultLine::new(&solved, solver.tables);
+            let mut line = ResultLine::new(&solved, solver.tables());
             consulted.iter().for_each(|consulted| consulted.amend(&mut line));
             Ok((json_line(&line), solved.is_err() || consulted.as_ref().is_some_and(|it| it.failed())))
         }

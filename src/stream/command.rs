@@ -1,13 +1,11 @@
 //! The `solve` command, which is also all that a compiled solver does.
 
+use super::{CorpusArguments, ResultLine, conclude, exit_code, json_line, map_in_order, solve_record};
 use crate::corpus::Place;
-use crate::engine::layers::Backend;
-use crate::engine::profile::{self, Profile};
-use crate::engine::solver::Solver;
 use crate::engine::tables::Tables;
+use crate::engine::{Backend, Profiler, Solver};
 #[cfg(feature = "model")]
 use crate::model::{self, ModelArguments};
-use crate::stream::{CorpusArguments, ResultLine, conclude, exit_code, json_line, map_in_order};
 use anyhow::Result;
 use clap::Parser;
 use std::io::{self, Write};
@@ -29,15 +27,16 @@ pub struct SolveArguments {
 
 /// `rule_files` are inputs too, and so are never written to.
 #[cfg_attr(not(feature = "model"), expect(unused_variables))]
-pub fn solve<B: Backend>(
+pub fn solve(
     tables: &Tables,
-    new_backend: impl Fn() -> B + Sync,
+    backend: &(dyn Backend + Sync),
     arguments: &SolveArguments,
     rule_files: &[PathBuf],
 ) -> Result<ExitCode> {
+    let profiler = arguments.profile.then(|| Profiler::new(tables));
     let new_solver = || {
-        let mut solver = Solver::new(tables, new_backend());
-        solver.work.profile = arguments.profile.then(|| Profile::new(tables));
+        let mut solver = Solver::new(tables, backend);
+        profiler.iter().for_each(|profiler| solver.report_to(profiler));
         solver
     };
     let run = || {
@@ -48,22 +47,19 @@ pub fn solve<B: Backend>(
         solve_alone(new_solver, &arguments.corpus)
     };
     let failed = run()?;
-    if arguments.profile {
-        io::stderr().write_all(profile::report(tables).as_bytes())?;
+    if let Some(profiler) = profiler {
+        io::stderr().write_all(profiler.report(tables).as_bytes())?;
     }
     Ok(exit_code(failed))
 }
 
 /// Returns whether any item was an error.
-fn solve_alone<'t, B: Backend>(
-    new_solver: impl Fn() -> Solver<'t, B> + Sync,
-    corpus: &CorpusArguments,
-) -> Result<bool> {
+fn solve_alone<'t>(new_solver: impl Fn() -> Solver<'t> + Sync, corpus: &CorpusArguments) -> Result<bool> {
     let new_worker = || {
         let mut solver = new_solver();
         move |loaded, place: &Place| {
-            let solved = solver.solve_record(loaded, place);
-            (json_line(&ResultLine::new(&solved, solver.tables)), solved.is_err())
+            let solved = solve_record(&mut solver, loaded, place, false);
+            (json_line(&ResultLine::new(&solved, solver.tables())), solved.is_err())
         }
     };
     let (mut failed, mut bytes) = (false, Vec::new());
@@ -80,6 +76,6 @@ fn solve_alone<'t, B: Backend>(
 
 /// The `main` of a compiled solver.
 #[allow(dead_code, reason = "only generated code calls it")]
-pub fn main<B: Backend>(tables: &Tables, new_backend: impl Fn() -> B + Sync) -> ExitCode {
-    conclude(solve(tables, new_backend, &SolveArguments::parse(), &[]))
+pub fn main(tables: &Tables, backend: &(dyn Backend + Sync)) -> ExitCode {
+    conclude(solve(tables, backend, &SolveArguments::parse(), &[]))
 }

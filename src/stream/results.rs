@@ -2,22 +2,39 @@
 
 use super::Loaded;
 use crate::corpus::{BadRecord, Id, Item, Place};
-use crate::engine::layers::Backend;
-use crate::engine::solver::Solver;
+use crate::engine::Solver;
+use crate::engine::Verdict;
 use crate::engine::tables::Tables;
 use crate::engine::value::{ONE, Value};
-use crate::engine::verdict::Verdict;
+use crate::engine::{Fault, Reason, Texts};
 use serde::{Deserialize, Serialize};
 
-impl<B: Backend> Solver<'_, B> {
-    /// Solves a record's item. A limit that it passes makes it a bad record too.
-    pub fn solve_record(&mut self, loaded: Loaded, place: &Place) -> Result<(Item, Verdict), BadRecord> {
-        let item = loaded?;
-        match self.solve(&item.story, &item.question, &item.options) {
-            Ok(verdict) => Ok((item, verdict)),
-            Err(fault) => Err(BadRecord { id: item.id, problem: format!("{place}: {fault}") }),
-        }
+/// An item with what the rules make of it, or why they could not be run on it.
+pub type Solved = Result<(Item, Verdict), BadRecord>;
+
+impl Item {
+    pub fn texts(&self) -> Texts<'_> {
+        (&self.story, &self.question, &self.options)
     }
+}
+
+/// A limit that the item passes makes it a bad record too.
+pub fn solve_with(loaded: Loaded, place: &Place, solve: impl FnOnce(Texts) -> Result<Verdict, Fault>) -> Solved {
+    let item = loaded?;
+    match solve(item.texts()) {
+        Ok(verdict) => Ok((item, verdict)),
+        Err(fault) => Err(BadRecord { id: item.id, problem: format!("{place}: {fault}") }),
+    }
+}
+
+/// Where there is a target model, an item that is too much work for the rules is left to that.
+pub fn solve_record(solver: &mut Solver, loaded: Loaded, place: &Place, has_model: bool) -> Solved {
+    solve_with(loaded, place, |item| match solver.solve(item) {
+        Err(fault) if has_model && fault.is_work_limit() => {
+            Ok(Verdict::unrouted(Reason::new(fault.to_string()), item.2.len()))
+        }
+        solved => solved,
+    })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +85,7 @@ pub fn to_float(number: Value) -> f64 {
 }
 
 impl<'a> ResultLine<'a> {
-    pub fn new(solved: &'a Result<(Item, Verdict), BadRecord>, tables: &'a Tables) -> Self {
+    pub fn new(solved: &'a Solved, tables: &'a Tables) -> Self {
         match solved {
             Ok((item, verdict)) => Self {
                 id: &item.id,

@@ -199,7 +199,7 @@ pub enum ConditionKind {
     Any(Vec<Condition>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Comparison {
     Equal,
     Unequal,

@@ -26,6 +26,4 @@ pub mod limits {
     pub const PATTERN_SIZE: usize = 10_000;
     /// The pattern elements and word forms of a whole pack, whose number can be the product of its parts' sizes.
     pub const PACK_SIZE: usize = 10_000_000;
-    /// How many tokens `behind` may look back.
-    pub const LOOK_BEHIND: usize = 16;
 }

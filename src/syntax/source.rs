@@ -1,12 +1,13 @@
 //! Rule files, and places in them.
 
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::path::PathBuf;
 
 pub type FileId = usize;
 
 /// A range of bytes in a rule file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Location {
     pub file: FileId,
     pub from: u32,
@@ -23,7 +24,7 @@ impl Location {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Located<T> {
     pub node: T,
     pub at: Location,
@@ -37,7 +38,7 @@ impl<T> std::ops::Deref for Located<T> {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
     /// As it is shown in messages.
     pub name: String,
@@ -46,7 +47,7 @@ pub struct Source {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sources(pub Vec<Source>);
 
 impl Sources {

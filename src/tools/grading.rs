@@ -10,9 +10,7 @@ pub struct Grader {
 
 impl Grader {
     pub fn new(lexicon: &Lexicon) -> Self {
-        let articles =
-            lexicon.words.iter().zip(&lexicon.classes).filter(|&(_, &class)| lexicon.holds(Lexicon::ARTICLES, class));
-        Self { articles: articles.map(|(word, _)| word.clone()).collect() }
+        Self { articles: lexicon.articles().map(str::to_owned).collect() }
     }
 
     /// Free text is compared without case, punctuation and leading articles.

@@ -3,11 +3,11 @@
 //! A belief's relation has a row `(event, keys…, value, role, a, b)` for each part of each update's audience.
 
 use super::history::{Change, Moment};
-use super::{Facts, Relation, Row};
-use crate::engine::limits::Fault;
+use super::{Contradiction, Facts, Relation, Row};
+use crate::engine::limits::{Fault, Fuel};
 use crate::engine::tables::{Clock, RelationId};
 use crate::engine::value::{Lists, Span, Value};
-use crate::engine::work::{Contradiction, Work};
+use smallvec::SmallVec;
 
 /// The columns that follow a belief's keys.
 pub const UPDATE_COLUMNS: usize = 4;
@@ -55,47 +55,45 @@ fn reach(updates: &Relation, update: &[Change], chain: &[Value], lists: &Lists) 
     shown_by.or_else(|| update.iter().find(exactly)).map(|change| change.row)
 }
 
-impl Facts {
+impl Facts<'_> {
     /// Files the rows of a belief by key and time, with the rows of one update next to each other.
     pub fn file_updates(&mut self, relation: RelationId) {
-        let mut history = std::mem::take(&mut self.histories[relation]);
-        let updates = &self.relations[relation];
-        let key_width = updates.width() - 1 - UPDATE_COLUMNS;
-        history.reset(key_width, Clock::Event);
+        let key_width = self.relations[relation].width() - 1 - UPDATE_COLUMNS;
+        self.open_history(relation, key_width, Clock::Event);
+        let (updates, history) = (&self.relations[relation], self.histories[relation].as_mut().expect("it is open"));
         for row in 0..updates.len() {
             let values = updates.row(row);
-            let time = self.time(updates.span(row).start, Clock::Event);
+            let time = self.times.of(updates.span(row).start, Clock::Event);
             history.changes_mut(&values[1..=key_width]).push(Change { time, row, value: Some(values[1 + key_width]) });
         }
         for changes in history.all_changes_mut() {
             changes.sort_unstable_by_key(|change| (change.time, updates.span(change.row), change.value, change.row));
         }
-        self.histories[relation] = history;
     }
 
     /// The value of the latest update that reaches the chain (the earliest, for [`Moment::Initially`]), with its row.
     pub fn believes(
-        &self,
+        &mut self,
         relation: RelationId,
         chain: Value,
         key: Row,
         moment: Moment<Span>,
-        work: &mut Work,
+        (lists, fuel): (&Lists, &mut Fuel),
     ) -> Result<Option<(Value, Row)>, Fault> {
         let updates = &self.relations[relation];
-        work.cells.clear();
-        work.cells.extend(work.lists.get(chain).chunk_by(|a, b| a == b).map(|agent| agent[0]));
+        let chain: SmallVec<[_; 8]> = lists.get(chain).chunk_by(|a, b| a == b).map(|agent| agent[0]).collect();
         let mut steps = self.changes(relation, key, moment).chunk_by(|a, b| a.time == b.time);
         while let Some(step) = if moment == Moment::Initially { steps.next() } else { steps.next_back() } {
-            work.fuel.spend(step.len() * (work.cells.len() + 1))?;
+            fuel.spend(step.len() * (chain.len() + 1))?;
             let mut reached = step
                 .chunk_by(|a, b| a.value == b.value && updates.span(a.row) == updates.span(b.row))
-                .filter_map(|update| Some((update[0].value?, reach(updates, update, &work.cells, &work.lists)?)));
+                .filter_map(|update| Some((update[0].value?, reach(updates, update, &chain, lists)?)));
             let Some((value, row)) = reached.next() else { continue };
             if reached.all(|(other, _)| other == value) {
                 return Ok(Some((value, row)));
             }
-            work.contradiction.get_or_insert(Contradiction::Belief(updates.span(step[0].row)));
+            let at = updates.span(step[0].row);
+            self.contradiction.get_or_insert(Contradiction::Belief(at));
             break;
         }
         Ok(None)

@@ -1,11 +1,15 @@
 //! The changes of a state or a belief, by key and in order of time. Only changes are stored.
 
 use super::{Facts, Relation, Row};
-use crate::engine::tables::{Clock, Index, RelationId};
+use crate::engine::tables::{Clock, RelationId};
 use crate::engine::value::{Span, Value};
+use serde::{Deserialize, Serialize};
+
+/// The columns of a state's updates beside its keys: event, value, and whether it sets.
+pub const STATE_COLUMNS: usize = 3;
 
 /// The moment at which a state or a belief is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Moment<T> {
     Before(T),
     After(T),
@@ -48,14 +52,7 @@ pub struct History {
 }
 
 impl History {
-    pub fn reset(&mut self, key_width: usize, clock: Clock) {
-        if self.keys.width() != key_width {
-            self.keys = Relation::new(key_width);
-        }
-        self.keys.clear();
-        self.clock = clock;
-    }
-
+    #[inline]
     pub fn changes_mut(&mut self, key: &[Value]) -> &mut Vec<Change> {
         let (row, new) = self.keys.insert(key);
         if row as usize == self.changes.len() {
@@ -63,7 +60,6 @@ impl History {
         }
         if new {
             self.changes[row as usize].clear();
-            self.keys.prepare(Index::Columns(self.keys.all_columns()));
         }
         &mut self.changes[row as usize]
     }
@@ -74,7 +70,8 @@ impl History {
 
     /// Applies a state's update: `(event, keys…, value, whether it sets)`. Within one step, setting wins over
     /// clearing, and two different values leave the state unset.
-    pub fn apply(&mut self, updates: &Relation, row: Row, time: u32) {
+    #[inline]
+    fn apply(&mut self, updates: &Relation, row: Row, time: u32) {
         let [_, key @ .., value, sets] = updates.row(row) else { unreachable!("an update has an event and a value") };
         let value = (*sets != 0).then_some(*value);
         let changes = self.changes_mut(key);
@@ -92,18 +89,46 @@ impl History {
     }
 }
 
-impl Facts {
+impl Facts<'_> {
+    pub fn open_history(&mut self, relation: RelationId, key_width: usize, clock: Clock) {
+        let history = self.histories[relation].get_or_insert_default();
+        history.keys.reset(key_width);
+        history.clock = clock;
+    }
+
+    #[inline]
+    pub fn history(&self, relation: RelationId) -> &History {
+        self.histories[relation].as_ref().expect("the history is open")
+    }
+
+    /// The number of a key that has changes.
+    #[inline(always)]
+    pub fn find_key(&mut self, relation: RelationId, key: &[Value]) -> Option<Row> {
+        self.histories[relation].as_mut()?.keys.find(key)
+    }
+
+    /// Applies the updates that a state has got at one time, from this row on.
+    #[inline]
+    pub fn step_state(&mut self, state: RelationId, first: Row, time: u32) {
+        let (updates, history) = (&self.relations[state], self.histories[state].as_mut().expect("the history is open"));
+        (first..updates.len()).for_each(|update| history.apply(updates, update, time));
+    }
+
     /// The changes of a key that a reading at `moment` can see, oldest first.
     #[inline]
     pub fn changes(&self, relation: RelationId, key: Row, moment: Moment<Span>) -> &[Change] {
-        let history = &self.histories[relation];
+        let history = self.history(relation);
         let changes = &history.changes[key as usize];
-        let time = |position| self.time(position, history.clock);
+        let time = |position| self.times.of(position, history.clock);
         let until = match moment {
             Moment::Before(event) => time(event.start),
             Moment::After(event) => time(event.start).max(time(event.end.max(event.start + 1) - 1)) + 1,
             Moment::Initially | Moment::Finally => return changes,
         };
+        // While states step, they are read at their latest change.
+        if changes.last().is_some_and(|change| change.time < until) {
+            return changes;
+        }
         &changes[..changes.partition_point(|change| change.time < until)]
     }
 

@@ -2,16 +2,22 @@
 
 pub mod belief;
 pub mod history;
-pub mod order;
-pub mod polarity;
+mod index;
+mod order;
+mod polarity;
 mod relation;
-pub mod weigh;
+mod weigh;
 
-pub use relation::{Relation, Row, Rows};
+pub use index::{Order, Rows};
+pub use relation::{Relation, Row};
 
-use super::tables::{Clock, RelationId, Route, Tables};
+use super::tables::{IndexId, RelationId, Tables};
 use super::value::{Polarity, Span, Value};
 use history::History;
+use order::Times;
+
+/// The size of a relation that is not yet derived.
+pub const PENDING: Row = Row::MAX;
 
 /// Text that a pattern of an `extract` block has matched.
 #[derive(Clone, Copy, Debug)]
@@ -24,50 +30,76 @@ pub struct Match {
     pub read: bool,
 }
 
+/// Something that the story cannot mean. The solver abstains on it.
+#[derive(Clone, Copy, Debug)]
+pub enum Contradiction {
+    Belief(Span),
+    Order(Span),
+}
+
 /// Its memory is reused from item to item.
-pub struct Facts {
+pub struct Facts<'t> {
+    tables: &'t Tables,
     pub relations: Vec<Relation>,
+    /// For each relation, how many of its rows rules can read. A rule does not see those that it is adding.
+    pub sizes: Vec<Row>,
+    indexes: Vec<index::Built>,
+    in_use: Vec<IndexId>,
     /// For the relations that hold the updates of a state or a belief.
-    pub histories: Vec<History>,
-    /// For each token, its shape and the relations that may start at it.
-    pub marks: Vec<u64>,
+    histories: Vec<Option<Box<History>>>,
     /// For each token; empty while all text is positive.
-    pub polarities: Vec<Polarity>,
-    /// For each token of the story, its place in the order of events; empty while that is the order of the text.
-    pub times: Vec<u32>,
+    polarities: Vec<Polarity>,
+    pub times: Times,
     pub matches: Vec<Match>,
     pub gaps: Vec<Span>,
     /// The smallest margin of each `weigh` that had evidence.
     pub margins: Vec<(RelationId, Value)>,
+    /// The first.
+    pub contradiction: Option<Contradiction>,
     pub count: usize,
 }
 
-impl Facts {
-    pub fn new(tables: &Tables) -> Self {
+impl<'t> Facts<'t> {
+    pub fn new(tables: &'t Tables) -> Self {
         Self {
-            relations: tables.widths.iter().map(|&width| Relation::new(width)).collect(),
-            histories: tables.widths.iter().map(|_| History::default()).collect(),
-            marks: Vec::new(),
+            tables,
+            relations: tables.widths.iter().map(|_| Relation::default()).collect(),
+            sizes: vec![PENDING; tables.widths.len()],
+            indexes: tables.indexes.iter().map(|_| Default::default()).collect(),
+            in_use: Vec::new(),
+            histories: tables.widths.iter().map(|_| None).collect(),
             polarities: Vec::new(),
-            times: Vec::new(),
+            times: Times::default(),
             matches: Vec::new(),
             gaps: Vec::new(),
             margins: Vec::new(),
+            contradiction: None,
             count: 0,
         }
     }
 
-    pub fn clear(&mut self, route: &Route) {
-        if self.count > 0 {
-            route.relations.iter().for_each(|&relation| self.relations[relation].clear());
-        }
-        self.marks.clear();
+    /// A relation keeps its old rows until it is [opened](Self::open).
+    pub fn clear(&mut self) {
+        self.sizes.fill(PENDING);
+        self.forget_indexes();
         self.polarities.clear();
         self.times.clear();
         self.matches.clear();
         self.gaps.clear();
         self.margins.clear();
-        self.count = 0;
+        (self.contradiction, self.count) = (None, 0);
+    }
+
+    #[inline]
+    pub fn open(&mut self, relation: RelationId) {
+        self.relations[relation].reset(self.tables.widths[relation]);
+        self.sizes[relation] = 0;
+    }
+
+    /// Lets rules read the rows that a relation has got.
+    #[inline]
+    pub fn publish(&mut self, relation: RelationId) {
+        self.sizes[relation] = self.relations[relation].len();
     }
 
     /// Adds a row that is known to be new.
@@ -75,18 +107,5 @@ impl Facts {
     pub fn push(&mut self, relation: RelationId, row: &[Value]) {
         self.relations[relation].push(row);
         self.count += 1;
-    }
-
-    #[inline]
-    pub fn time(&self, position: u32, clock: Clock) -> u32 {
-        match clock {
-            Clock::Text => position,
-            Clock::Event => self.times.get(position as usize).copied().unwrap_or(position),
-        }
-    }
-
-    /// Suspended if any of the span is, else negative if any of it is.
-    pub fn polarity(&self, span: Span) -> Polarity {
-        self.polarities.get(span.range()).and_then(|tokens| tokens.iter().copied().max()).unwrap_or(Polarity::Positive)
     }
 }

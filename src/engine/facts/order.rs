@@ -1,11 +1,28 @@
 //! The order of events: the order of the text, except that a span which must precede an earlier one moves to just
 //! before it.
 
-use super::Facts;
-use crate::engine::limits::Fault;
-use crate::engine::tables::RelationId;
+use super::{Contradiction, Facts};
+use crate::engine::limits::{Fault, Fuel};
+use crate::engine::tables::{Clock, builtin};
 use crate::engine::value::Span;
-use crate::engine::work::{Contradiction, Work};
+
+/// For each token of the story, its place in the order of events; empty while that is the order of the text.
+#[derive(Default)]
+pub struct Times(Vec<u32>);
+
+impl Times {
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline]
+    pub fn of(&self, token: u32, clock: Clock) -> u32 {
+        match clock {
+            Clock::Text => token,
+            Clock::Event => self.0.get(token as usize).copied().unwrap_or(token),
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Progress {
@@ -14,11 +31,10 @@ enum Progress {
     Placed,
 }
 
-impl Facts {
+impl Facts<'_> {
     /// Sets the times of the story's tokens from rows of `(earlier, later)`.
-    pub fn order_events(&mut self, constraints: RelationId, work: &mut Work) -> Result<(), Fault> {
-        let story = work.document.story;
-        let pairs: Vec<(Span, Span)> = (self.relations[constraints].rows())
+    pub fn order_events(&mut self, story: Span, fuel: &mut Fuel) -> Result<(), Fault> {
+        let pairs: Vec<(Span, Span)> = (self.relations[builtin::PRECEDES].rows())
             .map(|row| (Span::unpack(row[0]), Span::unpack(row[1])))
             .filter(|&(earlier, later)| story.contains(earlier) && story.contains(later))
             .collect();
@@ -35,7 +51,7 @@ impl Facts {
         let mut must_follow = vec![Vec::new(); cuts.len() - 1];
         for &(earlier, later) in &pairs {
             for piece in pieces(later) {
-                work.fuel.spend(pieces(earlier).len() * 8)?;
+                fuel.spend(pieces(earlier).len() * 8)?;
                 must_follow[piece].extend(pieces(earlier));
             }
         }
@@ -44,14 +60,14 @@ impl Facts {
         let mut progress = vec![Progress::Waiting; must_follow.len()];
         let mut stack: Vec<usize> = (0..must_follow.len()).rev().collect();
         let mut now = 0..;
-        self.times.resize(story.end as usize, 0);
+        self.times.0.resize(story.end as usize, 0);
         while let Some(&piece) = stack.last() {
             let span = Span::new(cuts[piece], cuts[piece + 1]);
             match must_follow[piece].pop() {
                 Some(earlier) => {
                     progress[piece] = Progress::Open;
                     if progress[earlier] == Progress::Open {
-                        work.contradiction.get_or_insert(Contradiction::Order(span));
+                        self.contradiction.get_or_insert(Contradiction::Order(span));
                         self.times.clear();
                         return Ok(());
                     }
@@ -59,7 +75,7 @@ impl Facts {
                 }
                 None => {
                     if std::mem::replace(&mut progress[piece], Progress::Placed) != Progress::Placed {
-                        self.times[span.range()].iter_mut().zip(&mut now).for_each(|(time, now)| *time = now);
+                        self.times.0[span.range()].iter_mut().zip(&mut now).for_each(|(time, now)| *time = now);
                     }
                     stack.pop();
                 }

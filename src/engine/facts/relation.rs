@@ -1,29 +1,19 @@
-//! A set of rows in the order of their arrival. Most relations of an item hold a handful, so indexes are built only
-//! once a relation outgrows a linear scan.
+//! A set of rows in the order of their arrival. Most relations of an item hold a handful, or get their rows in text
+//! order, so a hash table is built only for one that has outgrown both.
 
-use crate::engine::tables::Index;
 use crate::engine::value::{Span, Value};
-use std::ops::Range;
 
 /// The number of a row in its relation.
 pub type Row = u32;
 
-const SMALL: Row = 12;
-const NO_ROW: Row = Row::MAX;
+/// Up to this size, looking at every row is the fastest way to find one.
+pub(super) const SMALL: Row = 8;
+pub(super) const NO_ROW: Row = Row::MAX;
 
 #[inline]
-fn hash(values: impl IntoIterator<Item = Value>) -> usize {
+pub(super) fn hash(values: impl IntoIterator<Item = Value>) -> u32 {
     let mix = |hash: u64, value| (hash.rotate_left(26) ^ value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (values.into_iter().fold(0, mix) >> 32) as usize
-}
-
-/// Rows chained by the hash of some of their columns, oldest first.
-#[derive(Default)]
-struct Chains {
-    columns: u32,
-    /// The first and last row of each chain.
-    buckets: Vec<(Row, Row)>,
-    next: Vec<Row>,
+    (values.into_iter().fold(0, mix) >> 32) as u32
 }
 
 #[derive(Default)]
@@ -31,60 +21,24 @@ pub struct Relation {
     width: usize,
     len: Row,
     cells: Vec<Value>,
-    /// Whether rows have arrived out of the order of their first column. Facts mostly arrive in text order.
+    /// The greatest first column, and whether a smaller one has come after it.
+    greatest: Value,
     shuffled: bool,
-    chains: Vec<Chains>,
-    /// The rows in the order of their spans, if they are shuffled.
-    by_span: Vec<Row>,
-    spans_indexed: Row,
-    longest_span: u32,
+    /// An open hash table of the first `hashed` rows.
+    slots: Vec<Row>,
+    hashed: Row,
 }
 
-/// Rows that may satisfy a lookup. The caller still compares the columns.
-#[derive(Clone)]
-pub enum Rows<'a> {
-    Run(Range<Row>),
-    Listed(std::slice::Iter<'a, Row>),
-    Chained(Row, &'a [Row]),
-}
-
-impl Rows<'_> {
-    /// What it costs to walk them. Chains count as free: their length depends on ids, which differ between threads.
-    #[inline]
-    pub fn cost(&self) -> usize {
-        match self {
-            Self::Run(rows) => rows.len(),
-            Self::Listed(rows) => rows.len(),
-            Self::Chained(..) => 0,
-        }
-    }
-}
-
-impl Iterator for Rows<'_> {
-    type Item = Row;
-
-    #[inline]
-    fn next(&mut self) -> Option<Row> {
-        match self {
-            Self::Run(rows) => rows.next(),
-            Self::Listed(rows) => rows.next().copied(),
-            Self::Chained(row, next) => next.get(*row as usize).map(|&following| std::mem::replace(row, following)),
-        }
-    }
+#[inline(always)]
+fn same(a: &[Value], b: &[Value]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a == b)
 }
 
 impl Relation {
-    pub fn new(width: usize) -> Self {
-        Self { width, ..Self::default() }
-    }
-
     #[inline]
-    pub fn clear(&mut self) {
-        if self.len > 0 {
-            (self.len, self.shuffled, self.spans_indexed, self.longest_span) = (0, false, 0, 0);
-            self.cells.clear();
-            self.chains.iter_mut().for_each(|chains| chains.next.clear());
-        }
+    pub(in crate::engine) fn reset(&mut self, width: usize) {
+        (self.width, self.len, self.greatest, self.shuffled, self.hashed) = (width, 0, Value::MIN, false, 0);
+        self.cells.clear();
     }
 
     pub fn width(&self) -> usize {
@@ -101,16 +55,20 @@ impl Relation {
         self.len == 0
     }
 
-    #[inline]
-    pub fn row(&self, row: Row) -> &[Value] {
-        &self.cells[row as usize * self.width..][..self.width]
+    /// Whether rows have arrived out of the order of their first column.
+    pub(in crate::engine) fn is_shuffled(&self) -> bool {
+        self.shuffled
     }
 
-    /// For generated code, which knows the width.
+    #[inline]
+    pub fn row(&self, row: Row) -> &[Value] {
+        self.row_of_width(row, self.width)
+    }
+
+    /// Generated code knows the width.
     #[inline(always)]
-    #[allow(dead_code, reason = "only generated code calls it")]
-    pub fn fixed_row<const WIDTH: usize>(&self, row: Row) -> &[Value; WIDTH] {
-        self.cells[row as usize * WIDTH..].first_chunk().expect("the row exists")
+    pub(in crate::engine) fn row_of_width(&self, row: Row, width: usize) -> &[Value] {
+        &self.cells[row as usize * width..row as usize * width + width]
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &[Value]> {
@@ -123,115 +81,69 @@ impl Relation {
         Span::unpack(self.cells[row as usize * self.width])
     }
 
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        (0..self.len).map(|row| self.span(row))
+    }
+
     /// Adds a row that is known to be new.
-    #[inline]
-    pub fn push(&mut self, values: &[Value]) {
-        self.shuffled |= self.len > 0 && values.first() < self.row(self.len - 1).first();
-        self.cells.extend_from_slice(values);
+    #[inline(always)]
+    pub(in crate::engine) fn push(&mut self, values: &[Value]) {
+        if let Some(&first) = values.first() {
+            self.shuffled |= first < self.greatest;
+            self.greatest = self.greatest.max(first);
+        }
+        self.cells.extend(values.iter().copied());
         self.len += 1;
     }
 
     /// Adds a row unless it is there. Returns its number, and whether it is new.
-    #[inline]
-    pub fn insert(&mut self, values: &[Value]) -> (Row, bool) {
-        let in_order = self.len == 0 || (!self.shuffled && values.first() > self.row(self.len - 1).first());
-        if !in_order {
-            self.prepare(Index::Columns(self.all_columns()));
-            if let Some(row) = self.find(values) {
-                return (row, false);
-            }
+    #[inline(always)]
+    pub(in crate::engine) fn insert(&mut self, values: &[Value]) -> (Row, bool) {
+        if values.first().is_none_or(|&first| first <= self.greatest)
+            && let Some(row) = self.find(values)
+        {
+            return (row, false);
         }
         self.push(values);
         (self.len - 1, true)
     }
 
-    pub fn all_columns(&self) -> u32 {
-        ((1u64 << self.width) - 1) as u32
-    }
-
-    /// Needs the index on all columns.
-    #[inline]
-    pub fn find(&self, values: &[Value]) -> Option<Row> {
-        let same = |row: &Row| self.row(*row).iter().zip(values).all(|(a, b)| a == b);
-        self.with(self.all_columns(), values.iter().copied()).find(same)
-    }
-
-    /// Brings an index up to date.
-    #[inline]
-    pub fn prepare(&mut self, index: Index) {
-        match index {
-            Index::Columns(columns) if self.len > SMALL => self.index_columns(columns),
-            Index::Spans if self.spans_indexed < self.len => self.index_spans(),
-            _ => {}
+    #[inline(always)]
+    pub(in crate::engine) fn find(&mut self, values: &[Value]) -> Option<Row> {
+        if values.is_empty() {
+            return (self.len > 0).then_some(0);
+        } else if self.len <= 2 * SMALL {
+            return self.cells.chunks_exact(values.len()).position(|row| same(row, values)).map(|row| row as Row);
+        }
+        if self.hashed < self.len {
+            self.hash_rows();
+        }
+        let mut slot = hash(values.iter().copied()) as usize;
+        loop {
+            slot &= self.slots.len() - 1;
+            match self.slots[slot] {
+                NO_ROW => return None,
+                row if same(self.row_of_width(row, values.len()), values) => return Some(row),
+                _ => slot += 1,
+            }
         }
     }
 
-    fn index_columns(&mut self, columns: u32) {
-        let at = self.chains.iter().position(|chains| chains.columns == columns).unwrap_or_else(|| {
-            self.chains.push(Chains { columns, ..Chains::default() });
-            self.chains.len() - 1
-        });
-        let Chains { buckets, next, .. } = &mut self.chains[at];
-        if next.is_empty() || self.len as usize > buckets.len() {
-            next.clear();
-            buckets.clear();
-            buckets.resize((self.len as usize * 2).next_power_of_two(), (NO_ROW, NO_ROW));
+    #[inline(never)]
+    fn hash_rows(&mut self) {
+        if self.hashed == 0 || 2 * self.len as usize > self.slots.len() {
+            self.slots.clear();
+            self.slots.resize((6 * self.len as usize).next_power_of_two(), NO_ROW);
+            self.hashed = 0;
         }
-        let mask = buckets.len() - 1;
-        for row in next.len() as Row..self.len {
-            let values = self.cells[row as usize * self.width..][..self.width].iter().enumerate();
-            let key = values.filter(|(column, _)| columns >> column & 1 != 0).map(|(_, &value)| value);
-            let (first, last) = &mut buckets[hash(key) & mask];
-            *next.get_mut(*last as usize).unwrap_or(first) = row;
-            *last = row;
-            next.push(NO_ROW);
+        let mask = self.slots.len() - 1;
+        for row in self.hashed..self.len {
+            let mut slot = hash(self.row(row).iter().copied()) as usize & mask;
+            while self.slots[slot] != NO_ROW {
+                slot = (slot + 1) & mask;
+            }
+            self.slots[slot] = row;
         }
-    }
-
-    fn index_spans(&mut self) {
-        let longest = (self.spans_indexed..self.len).map(|row| self.span(row).len()).max().unwrap_or(0);
-        self.longest_span = self.longest_span.max(longest);
-        self.spans_indexed = self.len;
-        if self.shuffled {
-            let Self { by_span, cells, width, len, .. } = self;
-            by_span.clear();
-            by_span.extend(0..*len);
-            by_span.sort_by_key(|&row| cells[row as usize * *width]);
-        }
-    }
-
-    /// The rows that may hold `key` in `columns`. Needs that index.
-    #[inline]
-    pub fn with(&self, columns: u32, key: impl IntoIterator<Item = Value>) -> Rows<'_> {
-        if self.len <= SMALL {
-            return Rows::Run(0..self.len);
-        }
-        let chains = self.chains.iter().find(|chains| chains.columns == columns).expect("the index is prepared");
-        Rows::Chained(chains.buckets[hash(key) & (chains.buckets.len() - 1)].0, &chains.next)
-    }
-
-    /// The rows whose span starts from `first` to `last`, in text order. Needs the index on spans.
-    #[inline]
-    pub fn starting(&self, first: u32, last: u32) -> Rows<'_> {
-        let start_at = |rank: Row| self.span(if self.shuffled { self.by_span[rank as usize] } else { rank }).start;
-        let (mut low, mut high) = (0, self.len);
-        while low < high {
-            let middle = (low + high) / 2;
-            if start_at(middle) < first { low = middle + 1 } else { high = middle }
-        }
-        while high < self.len && start_at(high) <= last {
-            high += 1;
-        }
-        if self.shuffled {
-            Rows::Listed(self.by_span[low as usize..high as usize].iter())
-        } else {
-            Rows::Run(low..high)
-        }
-    }
-
-    /// The rows whose span may contain `inner`. Needs the index on spans.
-    #[inline]
-    pub fn around(&self, inner: Span) -> Rows<'_> {
-        self.starting(inner.end.saturating_sub(self.longest_span), inner.start)
+        self.hashed = self.len;
     }
 }

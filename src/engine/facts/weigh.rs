@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
 
-impl Facts {
+impl Facts<'_> {
     /// Adds `(keys…, winner, margin)` for each key whose evidence has one best candidate. The margin is its lead over
     /// the runner-up, or over zero if it stands alone.
     pub fn weigh(&mut self, evidence: RelationId, result: RelationId) -> Result<(), Fault> {

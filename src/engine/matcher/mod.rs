@@ -1,327 +1,348 @@
-//! Runs the automata of patterns over tokens.
+//! Matches patterns on all positions of a few sentences at once, as operations on bits.
 //!
-//! The search is depth-first in order of preference, and keeps the first of the longest matches. Once a search runs
-//! long it remembers the states that it has been through, which bounds it by states times tokens.
+//! [`layout`] packs the sentences into frames. A [`narrow`] frame has each column in one machine word, and a [`wide`]
+//! one takes the sentences that do not fit. On either, [`walk`] follows a pattern backward to find where it starts and
+//! forward to find where it ends, [`compete`] picks the winners of a block, and [`captures`] traces only those.
 
-mod kinds;
-mod moves;
-mod starts;
+mod captures;
+mod compete;
+mod elements;
+mod layout;
+mod narrow;
+mod near;
+mod positions;
+mod regexes;
+mod walk;
+mod wide;
 
-use super::facts::{Facts, Row};
-use super::limits::Fault;
-use super::tables::{Anchor, Automata, FactElement, Instruction, Lexicon, State, WordId};
-use super::text::{Token, Vocabulary, shape};
-use super::value::{Span, Value};
-use super::work::Work;
-use kinds::Kinds;
-use moves::{ALWAYS, Action, Move, Moves, Sight};
-use rustc_hash::FxHashSet;
-use starts::Prefilters;
+pub use narrow::{CompiledPatterns, Narrow, Transfer};
+pub use positions::{run_backward, run_forward};
+pub use regexes::RegexSet;
 
-const STEPS_BEFORE_REMEMBERING: usize = 256;
-const MOST_KINDS: usize = 20_000;
-/// Set on the log entry that holds where a capture opened.
-const OPENED: u16 = 0x8000;
+use super::facts::Relation;
+use super::limits::{Fault, Fuel};
+use super::profile::Profile;
+use super::tables::{Block, ColumnId, ElementId, Node, PatternTest, Tables, WordId, column};
+use super::text::{Document, Vocabulary, shape};
+use super::value::Span;
+use captures::Captures;
+use compete::{Contest, Sink};
+use elements::Elements;
+use layout::Layout;
+use narrow::{ClassPositions, Slot};
+use near::Progress;
+use positions::{Positions, Sparse};
+use regexes::Regexes;
+use rustc_hash::FxHashMap;
+use walk::{FORWARD, Frame, follow};
+use wide::Wide;
 
+/// The columns that are the tokens of a shape.
+const SHAPES: [(ColumnId, u8); 5] = [
+    (column::WORD, shape::WORD),
+    (column::CAPITAL, shape::CAPITAL),
+    (column::NUMBER, shape::NUMBER),
+    (column::PUNCTUATION, shape::PUNCTUATION),
+    (column::LINE_START, shape::LINE_START),
+];
+
+/// How many machine words the frames of either kind may keep. Beyond that, they are worked out again.
+const MOST_STORED: usize = 8 << 20;
+/// A test on more frames than these first finds the frames in which it can hold at all.
+const MANY_FRAMES: u32 = 16;
+/// So many operations on a wide frame count as one step.
+const WIDE_STEP: i64 = 4;
+
+/// An item's words.
 #[derive(Clone, Copy)]
-enum Next {
-    State(State),
-    /// One of [`Moves::all`].
-    Move(u32),
+pub struct Text<'a> {
+    pub document: &'a Document,
+    pub vocabulary: &'a Vocabulary,
 }
 
-/// A path that is still to be tried.
-#[derive(Clone, Copy)]
-struct Thread {
-    next: Next,
-    position: u32,
-    logged: u32,
-    /// The fact that the path has just matched.
-    row: Row,
+/// What a frame works out its columns from.
+struct Context<'a, 't> {
+    tables: &'t Tables,
+    compiled: CompiledPatterns,
+    document: &'a Document,
+    vocabulary: &'a Vocabulary,
+    elements: &'a Elements,
+    regexes: &'a mut Regexes,
 }
 
-/// The matcher's memory.
-#[derive(Default)]
-pub struct Trail {
-    threads: Vec<Thread>,
-    log: Vec<(u16, Value)>,
-    /// The captures of the last [`Goal::Longest`] match, in text order.
-    pub captures: Vec<(u16, Value)>,
-    kinds: Kinds,
-    moves: Moves,
-    pub prefilters: Prefilters,
-    /// The furthest position that the last search came to.
-    reach: u32,
+impl Context<'_, '_> {
+    fn regex_columns(&mut self, word: WordId) -> &[ColumnId] {
+        self.regexes.columns_of(word, self.vocabulary, &self.tables.lexicon)
+    }
 }
 
-impl Trail {
-    pub fn begin(&mut self, tokens: &[Token], vocabulary: &mut Vocabulary) {
-        if self.kinds.all.len() > MOST_KINDS {
-            *self = Self::default();
+pub struct Matcher<'t> {
+    tables: &'t Tables,
+    compiled: CompiledPatterns,
+    layout: Layout,
+    /// A narrow frame's slot is its number, of which `slot_mask` keeps the low bits.
+    slots: Vec<Slot>,
+    slot_mask: usize,
+    classes: ClassPositions,
+    /// By sentence and horizon.
+    wide: FxHashMap<(u32, u32), wide::Sentence>,
+    wide_stored: usize,
+    elements: Elements,
+    regexes: Regexes,
+    /// By a test's column of starts.
+    frames_with_match: FxHashMap<ColumnId, Vec<u32>>,
+    captures: [Captures; 2],
+    progress: Option<Progress>,
+}
+
+impl<'t> Matcher<'t> {
+    pub fn new(tables: &'t Tables, compiled: CompiledPatterns) -> Self {
+        let columns = tables.patterns.token_columns as usize + tables.patterns.derived.len();
+        Self {
+            tables,
+            compiled,
+            layout: Layout::default(),
+            slots: Vec::new(),
+            slot_mask: (1 << (MOST_STORED / columns).max(1).ilog2()) - 1,
+            classes: ClassPositions::new(tables),
+            wide: FxHashMap::default(),
+            wide_stored: 0,
+            elements: Elements::new(tables.patterns.elements.len()),
+            regexes: Regexes::default(),
+            frames_with_match: FxHashMap::default(),
+            captures: Default::default(),
+            progress: None,
         }
-        // A search that ended in a fault has left its paths behind.
-        self.threads.clear();
-        self.log.clear();
-        self.kinds.sort(tokens, vocabulary);
     }
 
-    /// The prefilter of the patterns that start with this one.
-    #[inline]
-    pub fn prefilter(&mut self, scene: Scene, first_entry: State) -> usize {
-        self.prefilters.find(scene, first_entry, self.kinds.all.len())
+    pub fn begin_item(&mut self, document: &Document) {
+        self.layout.pack(document);
+        let needed = self.layout.frames.len().min(self.slot_mask + 1);
+        self.slots.resize_with(self.slots.len().max(needed), || Slot::new(&self.tables.patterns));
+        self.slots[..needed].iter_mut().for_each(|slot| slot.frame = None);
+        self.regexes.clear();
+    }
+
+    /// Forgets all that rests on facts.
+    pub fn begin_route(&mut self) {
+        self.slots.iter_mut().take(self.layout.frames.len()).for_each(Slot::forget_derived);
+        self.elements.clear();
+        self.frames_with_match.clear();
+        self.wide.clear();
+        self.wide_stored = 0;
     }
 
     #[inline]
-    fn backtrack(&mut self, floor: usize) -> Option<Thread> {
-        let thread = if self.threads.len() > floor { self.threads.pop()? } else { return None };
-        self.log.truncate(thread.logged as usize);
-        Some(thread)
+    pub fn has_element(&self, element: ElementId) -> bool {
+        self.elements.is_ready(element)
+    }
+
+    /// A pattern can be matched once it has all its elements.
+    pub fn add_element(&mut self, id: ElementId, relation: &Relation, document: &Document) {
+        self.elements.gather(id, &self.tables.patterns.elements[id as usize], relation, (document, &self.layout));
     }
 
     #[inline]
-    fn log_captures(&mut self, captures: Span, thread: Thread, facts: &Facts) {
-        for &instruction in &self.moves.captures[captures.range()] {
-            self.log.push(match instruction {
-                Instruction::Bind { relation, column, capture } => {
-                    (capture, facts.relations[relation as usize].row(thread.row)[column as usize])
-                }
-                Instruction::Open(capture) => (capture | OPENED, thread.position.into()),
-                Instruction::Close(capture) => {
-                    let opened = self.log.iter().rfind(|entry| entry.0 == capture | OPENED);
-                    (capture, Span::new(opened.map_or(thread.position, |entry| entry.1 as u32), thread.position).pack())
-                }
-                _ => unreachable!("nothing else captures"),
-            });
+    fn frame_at(&self, token: u32, text: Text) -> u32 {
+        self.layout.frame_of(text.document.tokens[token as usize].sentence)
+    }
+
+    #[inline]
+    fn is_narrow(&self, frame: u32, elements: &[ElementId]) -> bool {
+        !self.layout.frames[frame as usize].is_long() && !self.elements.are_tangled(elements, frame)
+    }
+
+    #[inline(always)]
+    fn narrow<'a>(&'a mut self, frame: u32, Text { document, vocabulary }: Text<'a>) -> (Narrow<'a, 't>, &'a Elements) {
+        let Self { tables, compiled, ref elements, ref mut regexes, .. } = *self;
+        let slot = &mut self.slots[frame as usize & self.slot_mask];
+        if slot.frame.replace(frame) != Some(frame) {
+            slot.load(self.layout.frames[frame as usize], document, tables, &mut self.classes);
+        }
+        (Narrow::new(slot, Context { tables, compiled, document, vocabulary, elements, regexes }), elements)
+    }
+
+    /// Works on the sentence of a token, for a pattern with these elements.
+    #[cold]
+    fn on_wide<T>(
+        &mut self,
+        (token, taken): (u32, &[ElementId]),
+        Text { document, vocabulary }: Text,
+        fuel: &mut Fuel,
+        work: impl FnOnce(&mut Wide<'_, 't>, &Elements) -> T,
+    ) -> Result<T, Fault> {
+        if self.wide_stored > MOST_STORED {
+            self.wide.clear();
+            self.wide_stored = 0;
+        }
+        let Self { tables, compiled, ref elements, ref mut regexes, .. } = *self;
+        let tokens = document.sentence_at(token);
+        let horizon = taken.iter().fold(tokens.end, |end, &element| end.max(elements.of(element).horizon(tokens)));
+        let sentence = self.wide.entry((tokens.start, horizon)).or_default();
+        let (context, steps) =
+            (Context { tables, compiled, document, vocabulary, elements, regexes }, fuel.left() * WIDE_STEP);
+        let mut frame = Wide::new(sentence, tokens, horizon, steps, context);
+        frame.progress = self.progress.take();
+        let result = work(&mut frame, elements);
+        self.progress = frame.progress.take();
+        self.wide_stored += frame.stored;
+        fuel.spend(((steps - frame.steps + WIDE_STEP - 1) / WIDE_STEP) as usize)?;
+        Ok(result)
+    }
+
+    /// Hands the matches of a block to `sink`.
+    pub fn find(
+        &mut self,
+        block: &Block,
+        text: Text,
+        fuel: &mut Fuel,
+        profile: &mut Profile,
+        sink: impl Sink,
+    ) -> Result<(), Fault> {
+        let mut captures = std::mem::take(&mut self.captures);
+        let mut contest = Contest { block, sink, profile, captures: &mut captures, steps: 0 };
+        for stretch in text.document.stretches(block.parts) {
+            let mut next = stretch.start;
+            while next < stretch.end {
+                let frame = self.frame_at(next, text);
+                next = if self.is_narrow(frame, &block.elements) {
+                    let end = self.layout.frames[frame as usize].tokens.end.min(stretch.end);
+                    let (mut frame, elements) = self.narrow(frame, text);
+                    contest.run(&mut frame, elements, Span::new(next, end))
+                } else {
+                    self.on_wide((next, &block.elements), text, fuel, |frame, elements| {
+                        frame.set_limit(stretch.end);
+                        contest.run(frame, elements, Span::new(next, frame.tokens().end))
+                    })?
+                };
+                fuel.spend(std::mem::take(&mut contest.steps))?;
+            }
+        }
+        self.captures = captures;
+        Ok(())
+    }
+
+    /// Whether a pattern matches somewhere in a span that is not empty, or with `whole`, exactly that span.
+    #[inline]
+    pub fn test(
+        &mut self,
+        test: &PatternTest,
+        span: Span,
+        whole: bool,
+        text: Text,
+        fuel: &mut Fuel,
+    ) -> Result<bool, Fault> {
+        let first = self.frame_at(span.start, text);
+        if whole || span.end <= self.layout.frames[first as usize].tokens.end {
+            return self.test_in(first, test, span, whole, text, fuel);
+        }
+        self.test_across(first, test, span, text, fuel)
+    }
+
+    #[inline(never)]
+    fn test_across(
+        &mut self,
+        first: u32,
+        test: &PatternTest,
+        span: Span,
+        text: Text,
+        fuel: &mut Fuel,
+    ) -> Result<bool, Fault> {
+        let last = self.frame_at(span.end - 1, text);
+        let is_long = last - first > MANY_FRAMES;
+        if is_long && !self.frames_with_match.contains_key(&test.starts) {
+            let (all, mut frames) = (Span::new(0, text.document.tokens.len() as u32), Vec::new());
+            for frame in 0..self.layout.frames.len() as u32 {
+                frames.extend(self.test_in(frame, test, all, false, text, fuel)?.then_some(frame));
+            }
+            self.frames_with_match.insert(test.starts, frames);
+        }
+        let mut frame = first;
+        loop {
+            if is_long {
+                let frames = &self.frames_with_match[&test.starts];
+                frame = frames.get(frames.partition_point(|&known| known < frame)).copied().unwrap_or(u32::MAX);
+            }
+            if frame > last || self.test_in(frame, test, span, false, text, fuel)? {
+                return Ok(frame <= last);
+            }
+            frame += 1;
         }
     }
-}
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
-    Longest,
-    Any,
-    EndingAt(u32),
-}
+    /// The test, for the matches that start in one frame.
+    fn test_in(
+        &mut self,
+        frame: u32,
+        test: &PatternTest,
+        span: Span,
+        whole: bool,
+        text: Text,
+        fuel: &mut Fuel,
+    ) -> Result<bool, Fault> {
+        fuel.spend(1)?;
+        let tokens = self.layout.frames[frame as usize].tokens;
+        let starts = Span::new(span.start.max(tokens.start), span.end.min(tokens.end));
+        if !self.is_narrow(frame, &test.elements) {
+            return self.test_wide(test, starts, span, whole, text, fuel);
+        }
+        let (mut frame, _) = self.narrow(frame, text);
+        let (first, end) = (frame.position(starts.start), frame.position(starts.end - 1) + 1);
+        Ok(if whole {
+            starts == span && follow::<FORWARD, _>(&mut frame, test.pattern, 1 << first).contains(end)
+        } else {
+            let starts = u64::range(first, end - 1) & frame.get(test.starts);
+            starts != 0 && follow::<FORWARD, _>(&mut frame, test.pattern, starts) & u64::range(0, end) != 0
+        })
+    }
 
-/// Where a search may go.
-#[derive(Clone, Copy)]
-struct Bounds {
-    sentence: Span,
-    /// No match ends after this. Only a fact can carry one past the end of the sentence.
-    limit: u32,
-}
-
-/// The finished things that a rule or a pattern reads.
-#[derive(Clone, Copy)]
-pub struct Scene<'a> {
-    pub lexicon: &'a Lexicon,
-    pub automata: &'a Automata,
-    pub facts: &'a Facts,
-}
-
-impl Scene<'_> {
-    /// Whether a pattern matches somewhere in a span, or with `whole`, exactly that span.
-    pub fn test(self, test: usize, span: Span, whole: bool, work: &mut Work) -> Result<bool, Fault> {
-        let entry = self.automata.tests[test];
-        let (length, goal) =
-            if whole { (span.len().min(1), Goal::EndingAt(span.end)) } else { (span.len(), Goal::Any) };
-        work.fuel.spend(length as usize)?;
-        let (prefilter, mut starts) = (work.trail.prefilter(self, entry), Span::new(span.start, span.start + length));
-        while let Some((start, _)) = work.trail.next_start(self, prefilter, std::iter::once(entry), starts) {
-            if self.find(entry, start, span.end, goal, work)?.is_some() {
+    #[cold]
+    fn test_wide(
+        &mut self,
+        test: &PatternTest,
+        mut starts: Span,
+        span: Span,
+        whole: bool,
+        text: Text,
+        fuel: &mut Fuel,
+    ) -> Result<bool, Fault> {
+        while starts.start < if whole { span.start + 1 } else { starts.end } {
+            let holds = self.on_wide((starts.start, &test.elements), text, fuel, |frame, _| {
+                let (column, last) = (frame.column(test.starts), if whole { span.start } else { starts.end - 1 });
+                let Some(first) = column.first_from(starts.start).filter(|&first| first <= last) else { return false };
+                frame.set_limit(span.end);
+                // The first start mostly settles it, which spares a long span the walk from all of them.
+                let mut ends_from =
+                    |last| follow::<FORWARD, _>(frame, test.pattern, Sparse::range(first, last)).until(span.end);
+                match whole {
+                    true => ends_from(first).contains(span.end),
+                    false => {
+                        !ends_from(first).is_empty() || !ends_from(last.min(column.last().unwrap_or(first))).is_empty()
+                    }
+                }
+            })?;
+            if holds {
                 return Ok(true);
             }
-            starts.start = start + 1;
+            starts.start = text.document.sentence_at(starts.start).end;
         }
         Ok(false)
     }
 
-    /// Where a match that starts at `start` ends, which is not after `limit`.
-    #[inline]
-    pub fn find(self, entry: State, start: u32, limit: u32, goal: Goal, work: &mut Work) -> Result<Option<u32>, Fault> {
-        work.trail.moves.trim();
-        self.search(entry, start, Bounds { sentence: work.document.sentence_at(start), limit }, goal, work)
-    }
-
-    /// How far a pattern gets from `start`, unless it matches there.
-    pub fn failure_point(self, entry: State, start: u32, limit: u32, work: &mut Work) -> Result<Option<u32>, Fault> {
-        Ok(self.find(entry, start, limit, Goal::Any, work)?.is_none().then_some(work.trail.reach))
-    }
-
-    fn search(
-        self,
-        entry: State,
+    /// How far a pattern gets from `start`, unless it matches there within the sentence.
+    pub fn failure_point(
+        &mut self,
+        (pattern, elements): (Node, &[ElementId]),
         start: u32,
-        bounds: Bounds,
-        goal: Goal,
-        work: &mut Work,
+        text: Text,
+        fuel: &mut Fuel,
     ) -> Result<Option<u32>, Fault> {
-        let (floor, log_floor) = (work.trail.threads.len(), work.trail.log.len());
-        let last = bounds.limit.min(bounds.sentence.end);
-        let mut visited: Option<FxHashSet<(State, u32)>> = None;
-        let (mut steps, mut best, mut reach) = (0, None, start);
-        let mut current = Some(Thread { next: Next::State(entry), position: start, logged: log_floor as u32, row: 0 });
-        while let Some(mut thread) = current.take().or_else(|| work.trail.backtrack(floor)) {
-            steps += 1;
-            let position = thread.position;
-            reach = reach.max(position);
-            let (sight, marks) = match position < bounds.sentence.end {
-                true => (
-                    Sight::new(work.trail.kinds.of_tokens[position as usize], position < last),
-                    self.facts.marks[position as usize],
-                ),
-                false => (Sight::END, ALWAYS),
-            };
-            let chosen = match thread.next {
-                Next::Move(chosen) => chosen,
-                Next::State(state) => {
-                    if steps > STEPS_BEFORE_REMEMBERING {
-                        work.fuel.spend(8)?;
-                        if !visited.get_or_insert_default().insert((state, position)) {
-                            continue;
-                        }
-                    }
-                    let Some(chosen) = self.branch_on_moves(state, (sight, marks), thread, &mut work.trail) else {
-                        continue;
-                    };
-                    chosen
-                }
-            };
-            let Move { state, action, captures, .. } = work.trail.moves.all[chosen as usize];
-            work.trail.log_captures(captures, thread, self.facts);
-            steps += captures.len() as usize;
-            (thread.next, thread.logged) = (Next::State(state), work.trail.log.len() as u32);
-            let after = Thread { next: Next::State(state + 1), ..thread };
-            current = match action {
-                Action::Take => Some(Thread { position: position + 1, ..thread }),
-                Action::Resume => Some(thread),
-                Action::Phrases(set, range) => {
-                    let (phrases, tokens) =
-                        (&self.lexicon.phrases[set as usize], &work.document.tokens[..last as usize]);
-                    reach = reach.max(branch_on_phrases(&phrases[range.range()], tokens, thread, &mut work.trail));
-                    None
-                }
-                Action::Look(needed) => {
-                    let Instruction::Ahead { entry, wanted } = self.automata.code[state as usize] else {
-                        unreachable!("it looks")
-                    };
-                    let open = Bounds { limit: u32::MAX, ..bounds };
-                    let found = needed & marks != 0 && self.search(entry, position, open, Goal::Any, work)?.is_some();
-                    (found == wanted).then_some(after)
-                }
-                Action::Run => match self.automata.code[state as usize] {
-                    Instruction::Fact(element) => {
-                        steps += self.branch_on_facts(
-                            &self.automata.elements[element as usize],
-                            after,
-                            bounds.limit,
-                            &mut work.trail,
-                        );
-                        None
-                    }
-                    Instruction::Regex(regex) => {
-                        let fits = work.vocabulary.matches_regex(work.document.tokens[position as usize].word, regex);
-                        fits.then_some(Thread { position: position + 1, ..after })
-                    }
-                    Instruction::Behind { entry, reach, wanted } => {
-                        (self.ends_at(entry, reach, position, bounds, work)? == wanted).then_some(after)
-                    }
-                    Instruction::At(anchor) => {
-                        is_at(anchor, position, bounds.sentence, &work.document.tokens).then_some(after)
-                    }
-                    Instruction::Accept if goal == Goal::Longest && best.is_none_or(|best| position > best) => {
-                        best = Some(position);
-                        let Trail { log, captures, .. } = &mut work.trail;
-                        steps += log.len() - log_floor;
-                        captures.clear();
-                        captures.extend(log[log_floor..].iter().filter(|entry| entry.0 & OPENED == 0));
-                        None
-                    }
-                    Instruction::Accept if goal == Goal::Any || goal == Goal::EndingAt(position) => {
-                        best = Some(position);
-                        break;
-                    }
-                    _ => None,
-                },
-            };
-        }
-        work.trail.reach = reach;
-        work.trail.threads.truncate(floor);
-        work.trail.log.truncate(log_floor);
-        work.fuel.spend(steps)?;
-        Ok(best)
-    }
-
-    fn ends_at(self, entry: State, reach: u16, end: u32, bounds: Bounds, work: &mut Work) -> Result<bool, Fault> {
-        for start in (end.saturating_sub(reach.into()).max(bounds.sentence.start)..=end).rev() {
-            if self.search(entry, start, Bounds { limit: end, ..bounds }, Goal::EndingAt(end), work)?.is_some() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Returns the best move from a state, and queues the others.
-    #[inline]
-    fn branch_on_moves(
-        self,
-        state: State,
-        (sight, marks): (Sight, u64),
-        thread: Thread,
-        trail: &mut Trail,
-    ) -> Option<u32> {
-        let (moves, mut best) = (trail.moves.at(self, state, sight, &trail.kinds.all), None);
-        for number in
-            (moves.start..moves.end).rev().filter(|&number| trail.moves.all[number as usize].marks & marks != 0)
-        {
-            if let Some(worse) = best.replace(number) {
-                trail.threads.push(Thread { next: Next::Move(worse), ..thread });
-            }
-        }
-        best
-    }
-
-    /// Queues a thread for each span of the relation that starts here and is not ambiguous. Returns the rows seen.
-    fn branch_on_facts(self, element: &FactElement, thread: Thread, limit: u32, trail: &mut Trail) -> usize {
-        let relation = &self.facts.relations[element.relation];
-        let rows = relation.starting(thread.position, thread.position);
-        let seen = rows.cost();
-        let fits = |&row: &Row| element.constants.iter().all(|&(column, value)| relation.row(row)[column] == value);
-        let mut rows = rows.filter(fits).peekable();
-        while let Some(row) = rows.next() {
-            let span = relation.span(row);
-            let mut ambiguous = false;
-            while let Some(other) = rows.next_if(|&other| relation.span(other) == span) {
-                ambiguous |=
-                    element.bound.iter().any(|&column| relation.row(other)[column] != relation.row(row)[column]);
-            }
-            if !ambiguous && !span.is_empty() && span.end <= limit {
-                trail.threads.push(Thread { position: span.end, row, ..thread });
-            }
-        }
-        seen
-    }
-}
-
-/// Queues a thread for each of the phrases that stands here, so that the longest is tried first.
-/// Returns how far any of them got.
-fn branch_on_phrases(phrases: &[Vec<WordId>], tokens: &[Token], thread: Thread, trail: &mut Trail) -> u32 {
-    let (tokens, mut reach) = (&tokens[thread.position as usize..], thread.position);
-    for phrase in phrases {
-        let matched = 1 + phrase.iter().zip(tokens).skip(1).take_while(|&(&word, token)| word == token.word).count();
-        let position = thread.position + matched as u32;
-        reach = reach.max(position);
-        if matched == phrase.len() {
-            trail.threads.push(Thread { position, ..thread });
-        }
-    }
-    reach
-}
-
-fn is_at(anchor: Anchor, position: u32, sentence: Span, tokens: &[Token]) -> bool {
-    match anchor {
-        Anchor::SentenceStart => position == sentence.start,
-        Anchor::SentenceEnd => (position..sentence.end).all(|at| !tokens[at as usize].is(shape::WORD)),
-        Anchor::LineStart => tokens.get(position as usize).is_some_and(|token| token.is(shape::LINE_START)),
+        let lexicon = &self.tables.lexicon;
+        self.on_wide((start, elements), text, fuel, |frame, _| {
+            frame.progress.get_or_insert_with(|| Progress::new(lexicon)).reach = Some(start);
+            frame.set_limit(frame.tokens().end);
+            let fails = follow::<FORWARD, _>(frame, pattern, Sparse::only(start)).is_empty();
+            frame.progress.as_mut()?.reach.take().filter(|_| fails)
+        })
     }
 }

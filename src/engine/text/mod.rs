@@ -1,44 +1,61 @@
 //! An item's text as tokens, sentences, paragraphs and quotes.
 
+mod plain;
 mod sentences;
 mod tokens;
 mod vocabulary;
 
 pub use tokens::{fold, split_words};
-pub use vocabulary::{Vocabulary, key_of, stemmer_named};
+pub use vocabulary::{Vocabulary, key_of, stemmer_named, write_key};
 
 use super::limits::{self, Fault};
-use super::tables::{Lexicon, Parts, WordId};
+use super::tables::{ClassId, Lexicon, Parts, WordId};
 use super::value::Span;
 
 /// What a token looks like, as bits.
 pub mod shape {
-    /// Set on every token.
-    pub const ANY: u8 = 1;
     /// Letters or digits, as opposed to punctuation.
-    pub const WORD: u8 = 2;
+    pub const WORD: u8 = 1;
     /// Starts with a letter that is not lower-case, so names in scripts without case have it too.
-    pub const CAPITAL: u8 = 4;
-    pub const NUMBER: u8 = 8;
-    pub const PUNCTUATION: u8 = 16;
-    pub const LINE_START: u8 = 32;
-    pub const PARAGRAPH_START: u8 = 64;
-    pub const SENTENCE_START: u8 = 128;
+    pub const CAPITAL: u8 = 2;
+    pub const NUMBER: u8 = 4;
+    pub const PUNCTUATION: u8 = 8;
+    pub const LINE_START: u8 = 16;
+    pub const PARAGRAPH_START: u8 = 32;
+    pub const SENTENCE_START: u8 = 64;
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub word: WordId,
-    pub class: u32,
+    pub class: ClassId,
     /// Byte offsets into [`Document::source`].
     pub from: u32,
     pub to: u32,
     /// Its number in [`Document::sentences`].
     pub sentence: u32,
     pub shape: u8,
+    /// The [traits](super::tables::traits) of its word.
+    pub traits: u8,
 }
 
 impl Token {
+    #[inline]
+    fn new(word: WordId, vocabulary: &Vocabulary, bytes: std::ops::Range<usize>, shape: u8) -> Self {
+        let (entry, from, to) = (vocabulary.word(word), bytes.start as u32, bytes.end as u32);
+        Self { word, class: entry.class, from, to, sentence: 0, shape, traits: entry.traits }
+    }
+
+    pub fn bytes(&self) -> std::ops::Range<usize> {
+        self.from as usize..self.to as usize
+    }
+
+    #[inline]
+    pub fn has(&self, traits: u8) -> bool {
+        self.traits & traits != 0
+    }
+
+    #[inline]
     pub fn is(&self, shape: u8) -> bool {
         self.shape & shape != 0
     }
@@ -61,7 +78,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read(
+    pub(super) fn read(
         &mut self,
         (story, question, options): (&str, &str, &[String]),
         lexicon: &Lexicon,
@@ -94,14 +111,17 @@ impl Document {
     fn append(&mut self, text: &str, lexicon: &Lexicon, vocabulary: &mut Vocabulary) -> Result<Span, Fault> {
         let (first, offset) = (self.tokens.len(), self.source.len());
         self.source.push_str(text);
-        self.source.push('\n');
-        let quoted = tokens::tokenise(text, offset, lexicon, vocabulary, &mut self.tokens)?;
+        let end = self.source.len();
+        self.source.push_str(plain::PADDING);
+        let quoted = tokens::tokenise(&self.source, offset..end, lexicon, vocabulary, &mut self.tokens)?;
+        // One line break stays between the parts.
+        self.source.truncate(end + 1);
         let part = Span::new(first as u32, self.tokens.len() as u32);
         let first_quote = self.quotes.len();
         if quoted {
             self.pair_quotes(part, vocabulary);
         }
-        self.split_sentences(part, first_quote, lexicon);
+        self.split_sentences(part, first_quote);
         Ok(part)
     }
 
@@ -125,6 +145,7 @@ impl Document {
     }
 
     /// The story, the question or the option that holds a token.
+    #[inline]
     pub fn part_at(&self, position: u32) -> Span {
         if position < self.story.end {
             self.story

@@ -1,7 +1,7 @@
 //! Finds quotes, sentences and paragraphs among the tokens.
 
 use super::{Document, Token, Vocabulary, shape};
-use crate::engine::tables::Lexicon;
+use crate::engine::tables::traits;
 use crate::engine::value::Span;
 
 impl Document {
@@ -20,8 +20,8 @@ impl Document {
                 Some(start) if token.word == self.tokens[start].word && (token.word == double || follows_closely) => {
                     self.quotes.push(Span::new(start as u32, at as u32 + 1));
                     for mark in [start, at] {
-                        self.tokens[mark].word = double;
-                        self.tokens[mark].class = vocabulary.class(double);
+                        let written = self.tokens[mark];
+                        self.tokens[mark] = Token::new(double, vocabulary, written.bytes(), written.shape);
                     }
                     open = None;
                 }
@@ -30,7 +30,7 @@ impl Document {
         }
     }
 
-    pub(super) fn split_sentences(&mut self, part: Span, first_quote: usize, lexicon: &Lexicon) {
+    pub(super) fn split_sentences(&mut self, part: Span, first_quote: usize) {
         let (mut sentence_start, mut paragraph_start) = (part.start, part.start);
         let mut quote = first_quote;
         // Whether the sentence has had its full stop, which closing marks may still follow.
@@ -40,7 +40,7 @@ impl Document {
             let token = self.tokens[at as usize];
             let next = (at + 1 < part.end).then(|| self.tokens[at as usize + 1]);
             if token.is(shape::PUNCTUATION) {
-                stopped = self.is_stop(at, lexicon) || (stopped && !self.spelling(token).starts_with([',', ';', ':']));
+                stopped = self.is_stop(at) || (stopped && !self.spelling(token).starts_with([',', ';', ':']));
             } else if next.is_some_and(|next| !next.is(shape::LINE_START)) {
                 stopped = false;
                 continue;
@@ -54,7 +54,7 @@ impl Document {
                 let lower_case = next.is(shape::WORD) && self.spelling(next).starts_with(char::is_lowercase);
                 if !stopped {
                     // A line break ends a sentence, unless the text was only wrapped.
-                    next.is(shape::LINE_START) && !lower_case && !lexicon.holds(Lexicon::UNFINISHED, token.class)
+                    next.is(shape::LINE_START) && !lower_case && !token.has(traits::UNFINISHED)
                 } else if next.is(shape::PUNCTUATION) {
                     quote_end != at + 2 && next.from > token.to
                 } else {
@@ -73,14 +73,14 @@ impl Document {
         }
     }
 
-    fn is_stop(&self, at: u32, lexicon: &Lexicon) -> bool {
+    fn is_stop(&self, at: u32) -> bool {
         match self.spelling(self.tokens[at as usize]) {
-            "." => at == 0 || !lexicon.holds(Lexicon::ABBREVIATIONS, self.tokens[at as usize - 1].class),
+            "." => at == 0 || !self.tokens[at as usize - 1].has(traits::ABBREVIATION),
             mark => matches!(mark, "!" | "?" | "…" | "。" | "！" | "？"),
         }
     }
 
     fn spelling(&self, token: Token) -> &str {
-        &self.source[token.from as usize..token.to as usize]
+        &self.source[token.bytes()]
     }
 }

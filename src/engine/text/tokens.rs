@@ -1,5 +1,6 @@
 //! Splits text into words and punctuation. It knows scripts and marks, and no language.
 
+use super::plain::plain_token;
 use super::{Token, Vocabulary, shape};
 use crate::engine::limits::{self, Fault};
 use crate::engine::tables::Lexicon;
@@ -8,8 +9,10 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Appends the form under which a token is looked up: lower-case, composed, and with plain quotes and dashes.
 pub fn fold(token: &str, folded: &mut String) {
-    if token.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-        return folded.extend(token.chars().map(|c| c.to_ascii_lowercase()));
+    if token.bytes().all(|byte| byte.is_ascii() && byte != b'`') {
+        let from = folded.len();
+        folded.push_str(token);
+        return folded[from..].make_ascii_lowercase();
     }
     let plain = |c| match c {
         '‘' | '’' | 'ʼ' | '´' | '`' => '\'',
@@ -84,42 +87,48 @@ fn shape_of(first: char, token: &str) -> u8 {
     }
 }
 
-/// Appends the tokens of `text`, which starts at byte `offset` of the document. Returns whether it met a quote mark.
+/// Appends the tokens that lie in some bytes of `source`, which are followed by [`PADDING`](super::plain::PADDING).
+/// Returns whether it met a quote mark.
 pub(super) fn tokenise(
-    text: &str,
-    offset: usize,
+    source: &str,
+    bytes: std::ops::Range<usize>,
     lexicon: &Lexicon,
     vocabulary: &mut Vocabulary,
     tokens: &mut Vec<Token>,
 ) -> Result<bool, Fault> {
     let mut layout = shape::LINE_START | shape::PARAGRAPH_START;
-    let mut quoted = false;
-    let mut from = 0;
-    while let Some(first) = text[from..].chars().next() {
+    let (mut from, mut quoted) = (bytes.start, false);
+    while from < bytes.end {
+        let is_full = tokens.len() >= limits::TOKENS;
+        if !is_full && let Some(plain) = plain_token(&source.as_bytes()[from..]) {
+            let to = from + plain.length;
+            let word = vocabulary.plain_token(plain.signature, || &source[from..to]);
+            tokens.push(Token::new(word, vocabulary, from..to, layout | plain.shape));
+            (layout, from) = (0, to + usize::from(plain.blank_follows));
+            continue;
+        }
+        let text = &source[..bytes.end];
+        let first = text[from..].chars().next().expect("there is text left");
         if is_blank(first) {
             if first == '\n' || (first == '\r' && !text[from + 1..].starts_with('\n')) {
                 layout |= if layout == 0 { shape::LINE_START } else { shape::PARAGRAPH_START };
             }
             from += first.len_utf8();
             continue;
-        }
-        if tokens.len() >= limits::TOKENS {
+        } else if is_full {
             return Err(Fault::Tokens);
         }
         let to = token_end(text, from);
         let spelled = &text[from..to];
         let word = vocabulary.token(spelled);
-        let shape = shape::ANY | layout | shape_of(first, spelled);
-        let class = vocabulary.class(word);
-        let token = Token { word, class, from: (offset + from) as u32, to: (offset + to) as u32, sentence: 0, shape };
-        if vocabulary.has_quote_mark(word) {
+        let token = Token::new(word, vocabulary, from..to, layout | shape_of(first, spelled));
+        if vocabulary.text(word).bytes().any(|byte| matches!(byte, b'\'' | b'"')) {
             quoted |= token.is(shape::PUNCTUATION);
             split_contraction(token, spelled, lexicon, vocabulary, tokens);
         } else {
             tokens.push(token);
         }
-        layout = 0;
-        from = to + usize::from(text.as_bytes().get(to) == Some(&b' '));
+        (layout, from) = (0, to + usize::from(text.as_bytes().get(to) == Some(&b' ')));
     }
     Ok(quoted)
 }
@@ -136,14 +145,14 @@ fn split_contraction(
         return tokens.push(token);
     };
     let cut = spelled.char_indices().rev().take(ending.chars().count()).last().map_or(0, |(at, _)| at);
-    let mut next = token;
+    let (bytes, mut shape) = (token.bytes(), token.shape);
     if cut > 0 {
         let word = vocabulary.token(&spelled[..cut]);
-        tokens.push(Token { word, class: vocabulary.class(word), to: token.from + cut as u32, ..token });
-        next = Token { from: token.from + cut as u32, shape: shape::ANY | shape::WORD, ..token };
+        tokens.push(Token::new(word, vocabulary, bytes.start..bytes.start + cut, shape));
+        shape = shape::WORD;
     }
     for &word in words {
-        tokens.push(Token { word, class: vocabulary.class(word), ..next });
-        next.shape = shape::ANY | shape::WORD;
+        tokens.push(Token::new(word, vocabulary, bytes.start + cut..bytes.end, shape));
+        shape = shape::WORD;
     }
 }

@@ -1,29 +1,34 @@
-//! Interned words and texts. The lexicon's come first and keep their ids; the items' follow, up to a bound.
-//!
-//! The ids of the items' words depend on what a thread has seen, so nothing that is printed may depend on their order.
+//! Interned words and texts. The lexicon's come first and keep their ids. An item's own follow, and go with it.
 
 use super::fold;
-use crate::engine::tables::{Lexicon, WordId};
-use hashbrown::HashTable;
-use regex::Regex;
+use crate::engine::tables::{Lexicon, Word, WordId};
+use crate::engine::value::Span;
 use rust_stemmers::{Algorithm, Stemmer};
-use rustc_hash::FxHasher;
-use std::hash::Hasher;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 
-/// The items' words are forgotten between two items once they take more room than this.
-const MOST_WORDS: usize = 20_000;
-const MOST_BYTES: usize = 1 << 20;
-const NOT_YET: WordId = WordId::MAX;
+/// How many words of its own an item can have before the table must grow.
+const ROOM: usize = 4096;
+const EMPTY: WordId = WordId::MAX;
 
 /// The form in which texts are compared: folded letters and digits, so "Dish bowl" and "dish_bowl" are one.
 pub fn key_of(text: &str) -> String {
-    let mut folded = String::new();
-    fold(text, &mut folded);
-    let is_digit_at = |at: usize| folded.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+    let mut key = String::new();
+    write_key(text, &mut key);
+    key
+}
+
+/// Writes it to an empty string.
+pub fn write_key(text: &str, key: &mut String) {
+    fold(text, key);
+    if !key.contains(['.', ':']) {
+        return key.retain(char::is_alphanumeric);
+    }
+    let is_digit_at = |at: usize| key.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
     // 1.5 is not 15, and 1:30 is not 130.
     let is_in_number = |at: usize| at > 0 && is_digit_at(at - 1) && is_digit_at(at + 1);
     let counts = |&(at, c): &(usize, char)| c.is_alphanumeric() || (matches!(c, '.' | ':') && is_in_number(at));
-    folded.char_indices().filter(counts).map(|(_, c)| c).collect()
+    *key = key.char_indices().filter(counts).map(|(_, c)| c).collect();
 }
 
 /// The Snowball stemmer that a rule file names.
@@ -36,114 +41,175 @@ pub fn stemmer_named(name: &str) -> Option<Stemmer> {
     all.into_iter().find(|algorithm| format!("{algorithm:?}").eq_ignore_ascii_case(name)).map(Stemmer::create)
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    from: u32,
-    to: u32,
-    class: u32,
-    has_quote_mark: bool,
-    /// These are worked out on demand.
-    folded: WordId,
-    key: WordId,
-    stem: WordId,
-    synonym: WordId,
-    regexes: Option<u32>,
+/// A short text itself, with its length in the last byte, so that comparing two takes no look at their letters.
+/// For a longer one it is a hash.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Signature(u64, u64);
+
+impl Signature {
+    const LONG: u64 = u64::MAX;
+
+    /// `low` and `high` are the first and second eight bytes of a text of at most 15, padded with zeros.
+    #[inline]
+    pub fn short(low: u64, high: u64, length: usize) -> Self {
+        Self(low, high | (length as u64) << 56)
+    }
+
+    fn of(text: &str) -> Self {
+        if text.len() > 15 {
+            return Self(FxBuildHasher.hash_one(text), Self::LONG);
+        }
+        let mut bytes = [0; 16];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        let packed = u128::from_le_bytes(bytes);
+        Self::short(packed as u64, (packed >> 64) as u64, text.len())
+    }
+
+    #[inline]
+    fn hash(self) -> usize {
+        let product = u128::from(self.0 ^ 0x243f_6a88_85a3_08d3) * u128::from(self.1 ^ 0x9e37_79b9_7f4a_7c15);
+        (product as u64 ^ (product >> 64) as u64) as usize
+    }
 }
 
 pub struct Vocabulary {
     letters: String,
-    entries: Vec<Entry>,
-    ids: HashTable<WordId>,
-    regexes: Vec<Regex>,
-    stemmer: Option<Stemmer>,
-    /// The size of `entries` and `letters` when they hold just the lexicon.
+    words: Vec<Word>,
+    signatures: Vec<Signature>,
+    /// An open hash table of the words, at most half full.
+    slots: Vec<WordId>,
+    /// How many of `words` and `letters` are the lexicon's.
     fixed: (usize, usize),
-}
-
-#[inline]
-fn hash(text: &str) -> u64 {
-    let mut hasher = FxHasher::default();
-    hasher.write(text.as_bytes());
-    hasher.finish()
+    /// The slots that the item has filled, and the lexicon's words whose key or stem it has worked out.
+    filled: Vec<usize>,
+    amended: Vec<WordId>,
+    stemmer: Option<Stemmer>,
+    scratch: String,
 }
 
 impl Vocabulary {
     pub fn new(lexicon: &Lexicon) -> Self {
-        let compile = |regex: &String| Regex::new(regex).expect("the checker has compiled every regex");
+        let signature = |word: &Word| Signature::of(&lexicon.letters[word.letters.range()]);
         let mut vocabulary = Self {
-            letters: String::new(),
-            entries: Vec::new(),
-            ids: HashTable::new(),
-            regexes: lexicon.regexes.iter().map(compile).collect(),
+            letters: lexicon.letters.clone(),
+            words: lexicon.words.clone(),
+            signatures: lexicon.words.iter().map(signature).collect(),
+            slots: Vec::new(),
+            fixed: (lexicon.words.len(), lexicon.letters.len()),
+            filled: Vec::new(),
+            amended: Vec::new(),
             stemmer: lexicon.stemmer.as_deref().and_then(stemmer_named),
-            fixed: (0, 0),
+            scratch: String::new(),
         };
-        vocabulary.load(lexicon);
+        vocabulary.rehash();
         vocabulary
     }
 
-    fn load(&mut self, lexicon: &Lexicon) {
-        self.letters.clear();
-        self.entries.clear();
-        self.ids = HashTable::with_capacity(lexicon.words.len() * 2);
-        for (word, &class) in lexicon.words.iter().zip(&lexicon.classes) {
-            let id = self.intern(word);
-            self.entries[id as usize].class = class;
+    /// Adds the keys of a lexicon's words and the stems of those, so that no item has to work them out.
+    pub fn complete(lexicon: &mut Lexicon) {
+        let mut vocabulary = Self::new(lexicon);
+        for word in 0..lexicon.words.len() as WordId {
+            let key = vocabulary.key(word);
+            vocabulary.stem(key);
         }
-        for &(key, synonym) in &lexicon.synonyms {
-            self.entries[key as usize].synonym = synonym;
-        }
-        self.fixed = (self.entries.len(), self.letters.len());
+        (lexicon.letters, lexicon.words) = (vocabulary.letters, vocabulary.words);
     }
 
-    /// Keeps memory flat. Call it only between items.
-    pub fn trim(&mut self, lexicon: &Lexicon) {
-        if self.entries.len() - self.fixed.0 > MOST_WORDS || self.letters.len() - self.fixed.1 > MOST_BYTES {
-            self.load(lexicon);
+    /// Forgets all that the last item has added.
+    pub fn reset(&mut self, lexicon: &Lexicon) {
+        self.words.truncate(self.fixed.0);
+        self.signatures.truncate(self.fixed.0);
+        self.letters.truncate(self.fixed.1);
+        self.filled.drain(..).for_each(|slot| self.slots[slot] = EMPTY);
+        self.amended.drain(..).for_each(|word| self.words[word as usize] = lexicon.words[word as usize]);
+        if self.slots.len() > self.slots_wanted() {
+            self.rehash();
         }
     }
 
-    #[inline]
-    pub fn intern(&mut self, text: &str) -> WordId {
-        let found = self.ids.find(hash(text), |&id| {
-            let entry = &self.entries[id as usize];
-            self.letters.as_bytes()[entry.from as usize..entry.to as usize] == *text.as_bytes()
-        });
-        found.copied().unwrap_or_else(|| self.add(text))
+    fn slots_wanted(&self) -> usize {
+        (2 * (self.words.len() + ROOM)).next_power_of_two()
     }
 
     #[cold]
-    fn add(&mut self, text: &str) -> WordId {
-        let Self { letters, entries, ids, .. } = self;
-        let id = entries.len() as WordId;
-        entries.push(Entry {
-            from: letters.len() as u32,
-            to: (letters.len() + text.len()) as u32,
-            class: 0,
-            has_quote_mark: text.contains(['\'', '"']),
-            folded: NOT_YET,
-            key: NOT_YET,
-            stem: NOT_YET,
-            synonym: id,
-            regexes: None,
-        });
-        letters.push_str(text);
-        let rehash =
-            |&id: &WordId| hash(&letters[entries[id as usize].from as usize..entries[id as usize].to as usize]);
-        ids.insert_unique(hash(text), id, rehash);
+    fn rehash(&mut self) {
+        self.slots = vec![EMPTY; self.slots_wanted()];
+        self.filled.clear();
+        for word in 0..self.words.len() {
+            let slot = self.probe(self.signatures[word], |_| false).expect_err("nothing is the same");
+            self.slots[slot] = word as WordId;
+            self.filled.extend((word >= self.fixed.0).then_some(slot));
+        }
+    }
+
+    /// The word with a signature, or else the slot for it.
+    #[inline]
+    fn probe(&self, signature: Signature, is_same: impl Fn(WordId) -> bool) -> Result<WordId, usize> {
+        let mut slot = signature.hash();
+        loop {
+            slot &= self.slots.len() - 1;
+            let word = self.slots[slot];
+            match self.signatures.get(word as usize) {
+                None => return Err(slot),
+                Some(&known) if known == signature && is_same(word) => return Ok(word),
+                Some(_) => slot += 1,
+            }
+        }
+    }
+
+    pub fn intern(&mut self, text: &str) -> WordId {
+        let signature = Signature::of(text);
+        let is_same = |word| signature.1 != Signature::LONG || self.text(word) == text;
+        self.probe(signature, is_same).unwrap_or_else(|slot| {
+            self.letters.push_str(text);
+            self.add(signature, slot, text.len())
+        })
+    }
+
+    /// The id of a token of ASCII letters and digits, whose lower-case form has this short signature.
+    #[inline]
+    pub(super) fn plain_token<'a>(&mut self, signature: Signature, spelled: impl FnOnce() -> &'a str) -> WordId {
+        self.probe(signature, |_| true).unwrap_or_else(|slot| self.add_plain(signature, slot, spelled()))
+    }
+
+    #[inline(never)]
+    fn add_plain(&mut self, signature: Signature, slot: usize, spelled: &str) -> WordId {
+        let from = self.letters.len();
+        self.letters.push_str(spelled);
+        self.letters[from..].make_ascii_lowercase();
+        let word = self.add(signature, slot, spelled.len());
+        if spelled.as_bytes()[0].is_ascii_alphanumeric() {
+            self.words[word as usize].key = word;
+        }
+        word
+    }
+
+    /// Makes a word of the last letters.
+    fn add(&mut self, signature: Signature, slot: usize, length: usize) -> WordId {
+        let (id, end) = (self.words.len() as WordId, self.letters.len() as u32);
+        self.words.push(Word::unlisted(id, Span::new(end - length as u32, end)));
+        self.signatures.push(signature);
+        self.slots[slot] = id;
+        self.filled.push(slot);
+        if 2 * self.words.len() > self.slots.len() {
+            self.rehash();
+        }
         id
     }
 
-    /// The id of a token's folded form. Each spelling is folded once, which leaves one lookup a token.
-    #[inline]
+    /// Interns a text that is written to an empty string.
+    pub fn compose(&mut self, write: impl FnOnce(&Self, &mut String)) -> WordId {
+        let mut text = std::mem::take(&mut self.scratch);
+        text.clear();
+        write(self, &mut text);
+        let word = self.intern(&text);
+        self.scratch = text;
+        word
+    }
+
+    /// The id of a token's folded form.
     pub fn token(&mut self, spelled: &str) -> WordId {
-        let id = self.intern(spelled) as usize;
-        if self.entries[id].folded == NOT_YET {
-            let mut folded = String::new();
-            fold(spelled, &mut folded);
-            self.entries[id].folded = self.intern(&folded);
-        }
-        self.entries[id].folded
+        self.compose(|_, folded| fold(spelled, folded))
     }
 
     /// A key for people to read.
@@ -151,55 +217,50 @@ impl Vocabulary {
         lexicon.spellings.iter().find(|(constant, _)| *constant == key).map_or(self.text(key), |(_, text)| text)
     }
 
-    pub fn text(&self, id: WordId) -> &str {
-        let entry = &self.entries[id as usize];
-        &self.letters[entry.from as usize..entry.to as usize]
+    #[inline]
+    pub fn text(&self, word: WordId) -> &str {
+        &self.letters[self.word(word).letters.range()]
     }
 
     #[inline]
-    pub fn class(&self, word: WordId) -> u32 {
-        self.entries[word as usize].class
-    }
-
-    #[inline]
-    pub(super) fn has_quote_mark(&self, word: WordId) -> bool {
-        self.entries[word as usize].has_quote_mark
+    pub fn word(&self, word: WordId) -> &Word {
+        &self.words[word as usize]
     }
 
     /// A word's [key](key_of).
     #[inline]
     pub fn key(&mut self, word: WordId) -> WordId {
-        if self.entries[word as usize].key == NOT_YET {
-            self.entries[word as usize].key = self.intern(&key_of(self.text(word)));
+        match self.word(word).key {
+            Word::UNKNOWN => self.work_out_key(word),
+            key => key,
         }
-        self.entries[word as usize].key
     }
 
-    /// The key that stands for this one and its synonyms.
     #[inline]
-    pub fn synonym(&self, key: WordId) -> WordId {
-        self.entries[key as usize].synonym
-    }
-
     pub fn stem(&mut self, key: WordId) -> WordId {
-        if self.entries[key as usize].stem == NOT_YET {
-            let stem = self.stemmer.as_ref().map(|stemmer| stemmer.stem(self.text(key)).into_owned());
-            self.entries[key as usize].stem = stem.map_or(key, |stem| self.intern(&stem));
+        match self.word(key).stem {
+            Word::UNKNOWN => self.work_out_stem(key),
+            stem => stem,
         }
-        self.entries[key as usize].stem
     }
 
-    /// A bit for each of the first 32 regexes that matches the word.
-    #[inline]
-    pub fn matching_regexes(&mut self, word: WordId) -> u32 {
-        self.entries[word as usize].regexes.unwrap_or_else(|| {
-            let regexes = 0..u32::BITS.min(self.regexes.len() as u32);
-            let bits = regexes.filter(|&regex| self.matches_regex(word, regex)).map(|regex| 1 << regex).sum();
-            *self.entries[word as usize].regexes.insert(bits)
-        })
+    fn work_out_key(&mut self, word: WordId) -> WordId {
+        let key = self.compose(|vocabulary, key| write_key(vocabulary.text(word), key));
+        self.amend(word).key = key;
+        key
     }
 
-    pub fn matches_regex(&self, word: WordId, regex: u32) -> bool {
-        self.regexes[regex as usize].is_match(self.text(word))
+    fn work_out_stem(&mut self, key: WordId) -> WordId {
+        let stem = match self.stemmer.as_ref().map(|stemmer| stemmer.stem(self.text(key))) {
+            Some(std::borrow::Cow::Owned(stem)) => self.intern(&stem),
+            _ => key,
+        };
+        self.amend(key).stem = stem;
+        stem
+    }
+
+    fn amend(&mut self, word: WordId) -> &mut Word {
+        self.amended.extend(((word as usize) < self.fixed.0).then_some(word));
+        &mut self.words[word as usize]
     }
 }

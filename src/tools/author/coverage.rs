@@ -1,9 +1,9 @@
 //! Tracks which rules and patterns have fired.
 
-use crate::engine::solver::Solver;
-use crate::engine::tables::RuleId;
+use crate::engine::tables::{RelationId, RuleId};
 use crate::engine::value::Value;
-use crate::interpreter::{Interpreter, Observer};
+use crate::engine::{Fault, Solver, Texts, Verdict};
+use crate::interpreter::{Observer, Watcher};
 use crate::ir::{Program, RelationKind};
 use crate::syntax::Location;
 use std::collections::BTreeMap;
@@ -16,25 +16,25 @@ pub struct Coverage<'p> {
     relations: Vec<AtomicBool>,
 }
 
-pub struct Watcher<'c> {
-    fired: &'c [AtomicBool],
-    rule: RuleId,
+fn raise(flag: &AtomicBool) {
+    if !flag.load(Relaxed) {
+        flag.store(true, Relaxed);
+    }
 }
 
-impl Observer for Watcher<'_> {
-    fn start(&mut self, rule: RuleId) {
-        self.rule = rule;
-    }
-
-    fn reach(&mut self, steps_left: usize, _: &[Value]) -> bool {
-        if steps_left == 0 && !self.fired[self.rule].load(Relaxed) {
-            self.fired[self.rule].store(true, Relaxed);
+impl Observer for &Coverage<'_> {
+    fn reach(&mut self, rule: RuleId, steps_left: usize, _: &[Value]) -> bool {
+        if steps_left == 0 {
+            raise(&self.rules[rule]);
         }
         true
     }
-}
 
-pub type WatchedSolver<'c> = Solver<'c, Interpreter<'c, Watcher<'c>>>;
+    /// Patterns that derive nothing, such as cues, show only in their matches.
+    fn matched(&mut self, output: RelationId) {
+        raise(&self.relations[output]);
+    }
+}
 
 impl<'p> Coverage<'p> {
     pub fn new(program: &'p Program) -> Self {
@@ -42,19 +42,9 @@ impl<'p> Coverage<'p> {
         Self { program, rules: flags(program.rules.len()), relations: flags(program.relations.len()) }
     }
 
-    pub fn solver(&self) -> WatchedSolver<'_> {
-        Solver::new(&self.program.tables, Interpreter::new(self.program, Watcher { fired: &self.rules, rule: 0 }))
-    }
-
-    /// Call it after each item. Patterns that derive nothing, such as cues, show only in their matches.
-    pub fn note_matches(&self, solver: &WatchedSolver) {
-        for derivation in &solver.derivations {
-            for &relation in &derivation.route.relations {
-                if !self.relations[relation].load(Relaxed) && !derivation.facts.relations[relation].is_empty() {
-                    self.relations[relation].store(true, Relaxed);
-                }
-            }
-        }
+    /// Leaves all facts of the item's route in the solver.
+    pub fn solve(&self, solver: &mut Solver, item: Texts) -> Result<Verdict, Fault> {
+        solver.solve_watched(item, &Watcher::new(self.program, self))
     }
 
     /// The user's own statements that some route needs, each with whether it has fired.
@@ -66,7 +56,7 @@ impl<'p> Coverage<'p> {
                 *statements.entry(program.rules[rule].at).or_default() |= self.rules[rule].load(Relaxed);
             }
         }
-        for &id in program.tables.routes.iter().flat_map(|route| &route.relations) {
+        for id in program.tables.routes.iter().flat_map(|route| route.relations()) {
             if program.relations[id].own && program.relations[id].kind == RelationKind::Matches {
                 statements.entry(program.relations[id].at).or_insert(self.relations[id].load(Relaxed));
             }

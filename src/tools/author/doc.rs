@@ -1,6 +1,6 @@
 //! Shows how a name is defined, for `tomc doc` and for editors.
 
-use crate::lower::Compilation;
+use crate::compiler::Compilation;
 use crate::syntax::{Location, Sources};
 use std::collections::BTreeSet;
 

@@ -1,15 +1,14 @@
 //! Ranks what keeps the items of a corpus from being answered.
 
-use super::coverage::{Coverage, WatchedSolver};
-use crate::check::program::builtin;
+use super::coverage::Coverage;
 use crate::corpus::{Id, Place, warn};
-use crate::engine::functions::Function;
-use crate::engine::limits::Fuel;
+use crate::engine::Solver;
+use crate::engine::tables::builtin;
 use crate::engine::tables::{DecisionKind, ValueKind, WordId};
 use crate::engine::text::shape;
 use crate::engine::value::Span;
 use crate::ir::Program;
-use crate::stream::{CorpusArguments, StreamError, map_in_order};
+use crate::stream::{CorpusArguments, StreamError, map_in_order, solve_with};
 use crate::tools::report::{counted, excerpt, table};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -45,32 +44,32 @@ pub struct Gaps {
 }
 
 /// The unread spans that an abstention points at: the stem that each is clustered by, and its sentence.
-fn blocking_spans(solver: &mut WatchedSolver, route: usize) -> IndexMap<String, String> {
-    let (derivation, work) = (&solver.derivations[route], &mut solver.work);
-    let (relations, mut found) = (&derivation.facts.relations, IndexMap::new());
-    let abstentions = derivation
-        .route
+fn blocking_spans(solver: &mut Solver) -> IndexMap<String, String> {
+    let mut found = IndexMap::new();
+    let abstentions = solver
+        .route()
         .decisions
         .iter()
         .filter(|decision| matches!(decision.kind, DecisionKind::Abstain(_)) && decision.value == ValueKind::Span);
     let blamed: Vec<_> = abstentions
-        .flat_map(|decision| relations[decision.relation].rows().take(MOST_SPANS))
+        .flat_map(|decision| solver.facts(decision.relation).rows().take(MOST_SPANS))
         .map(|row| Span::unpack(row[0]))
         .collect();
-    let unread = relations[builtin::UNREAD].rows().map(|row| Span::unpack(row[0]));
-    work.fuel = Fuel::full();
-    for span in unread.filter(|span| blamed.iter().any(|blamed| blamed.contains(*span))).take(MOST_SPANS) {
+    let unread = solver.facts(builtin::UNREAD).spans();
+    let unread: Vec<_> =
+        unread.filter(|span| blamed.iter().any(|blamed| blamed.contains(*span))).take(MOST_SPANS).collect();
+    solver.refuel();
+    for span in unread {
         // Names differ from story to story, and the word after them says what happened.
         let start = (span.start..span.end)
-            .find(|&at| !work.document.tokens[at as usize].is(shape::CAPITAL))
+            .find(|&at| !solver.document().tokens[at as usize].is(shape::CAPITAL))
             .unwrap_or(span.start);
-        let stems =
-            Function::Stems.apply(&[Span::new(start, span.end).pack()], derivation.scene(), work).ok().flatten();
-        let stem = stems.and_then(|stems| work.lists.get(stems).first().map(|&stem| stem as WordId));
-        let stem = work.vocabulary.text(stem.unwrap_or(work.document.tokens[start as usize].word));
-        let sentence = work.document.sentence_at(span.start);
+        let stem =
+            solver.stems(Span::new(start, span.end)).ok().and_then(|stems| stems.first().map(|&stem| stem as WordId));
+        let stem = solver.letters(stem.unwrap_or(solver.document().tokens[start as usize].word));
+        let sentence = solver.document().sentence_at(span.start);
         let [before, within, after] = [Span::new(sentence.start, span.start), span, Span::new(span.end, sentence.end)]
-            .map(|part| work.document.text(part));
+            .map(|part| solver.document().text(part));
         found.entry(stem.to_owned()).or_insert_with(|| excerpt(&format!("{before} «{within}» {after}")));
     }
     found
@@ -80,15 +79,15 @@ fn blocking_spans(solver: &mut WatchedSolver, route: usize) -> IndexMap<String, 
 pub fn find(program: &Program, corpus: &CorpusArguments, top: usize) -> Result<Gaps, StreamError> {
     let coverage = &Coverage::new(program);
     let new_worker = || {
-        let mut solver = coverage.solver();
+        let mut solver = program.solver();
         move |loaded, place: &Place| {
-            let (item, verdict) = solver.solve_record(loaded, place).map_err(|bad| bad.problem)?;
-            coverage.note_matches(&solver);
+            let (item, verdict) =
+                solve_with(loaded, place, |item| coverage.solve(&mut solver, item)).map_err(|bad| bad.problem)?;
             let route = verdict.route.map(|route| program.tables.routes[route].name.clone());
             let cluster =
                 |(cause, example)| Cluster { items: 0, route: route.clone(), cause, example, id: item.id.clone() };
             Ok::<_, String>(verdict.reason.map(|reason| {
-                let unread = verdict.route.map(|route| blocking_spans(&mut solver, route)).unwrap_or_default();
+                let unread = verdict.route.map(|_| blocking_spans(&mut solver)).unwrap_or_default();
                 let example = excerpt(reason.detail.as_ref().unwrap_or(&item.question));
                 (cluster((reason.cause, example)), unread.into_iter().map(cluster).collect::<Vec<_>>())
             }))

@@ -1,7 +1,7 @@
 //! Runs the `test` blocks of rule files.
 
 use super::explain::Explainer;
-use crate::engine::limits::Fault;
+use crate::engine::Fault;
 use crate::ir::{Expectation, Program, Test};
 use crate::tools::grading::Grader;
 use crate::tools::report::counted;

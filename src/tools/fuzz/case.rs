@@ -65,7 +65,7 @@ pub struct Version {
 }
 
 impl Version {
-    pub fn texts(&self) -> crate::tools::author::explain::Texts<'_> {
+    pub fn texts(&self) -> crate::engine::Texts<'_> {
         (&self.story, &self.question, &self.options)
     }
 }

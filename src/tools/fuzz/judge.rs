@@ -1,10 +1,11 @@
 //! Decides whether a case shows a fault, and writes the test that would have caught it.
 
 use super::case::{Case, Effect, Version};
+use crate::engine::Solver;
 use crate::ir::Program;
 use crate::syntax::Location;
 use crate::syntax::lexer::quote;
-use crate::tools::author::coverage::{Coverage, WatchedSolver};
+use crate::tools::author::coverage::Coverage;
 use crate::tools::author::explain::{Explainer, Ground, Grounds};
 use crate::tools::grading::Grader;
 
@@ -25,7 +26,7 @@ pub enum Ruling {
 pub struct Judge<'a> {
     program: &'a Program,
     coverage: &'a Coverage<'a>,
-    pub solver: WatchedSolver<'a>,
+    pub solver: Solver<'a>,
     pub explainer: Explainer<'a>,
     grader: Grader,
 }
@@ -33,12 +34,11 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(program: &'a Program, coverage: &'a Coverage<'a>) -> Self {
         let grader = Grader::new(&program.tables.lexicon);
-        Self { program, coverage, solver: coverage.solver(), explainer: Explainer::new(program), grader }
+        Self { program, coverage, solver: program.solver(), explainer: Explainer::new(program), grader }
     }
 
     pub fn answer(&mut self, item: &Version) -> Option<Answer> {
-        let verdict = self.solver.solve(&item.story, &item.question, &item.options).ok()?;
-        self.coverage.note_matches(&self.solver);
+        let verdict = self.coverage.solve(&mut self.solver, item.texts()).ok()?;
         Some(Answer { text: verdict.answer()?.text(&item.options).to_owned(), route: verdict.route? })
     }
 

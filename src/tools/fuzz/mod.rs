@@ -13,10 +13,10 @@ mod schedule;
 pub use case::{Mutation, Version};
 pub use report::{Finding, FuzzReport};
 
+use crate::compiler::compile_bundled;
 use crate::corpus::Item;
 use crate::engine::tables::RelationId;
 use crate::ir::{Mutations, Program};
-use crate::lower::compile_bundled;
 use crate::syntax::Location;
 use crate::tools::author::coverage::Coverage;
 use case::{Case, Effect};
@@ -84,7 +84,7 @@ struct Run<'a> {
     words: Words,
 }
 
-/// `program` must have been compiled with [`Scrutiny::Everything`](crate::lower::Scrutiny::Everything).
+/// `program` must have been compiled with [`Scrutiny::Everything`](crate::compiler::Scrutiny::Everything).
 pub fn fuzz(program: &Program, corpus: &[Item], settings: &Settings) -> FuzzReport {
     let (started, coverage) = (Instant::now(), Coverage::new(program));
     let run = Run { program, corpus, words: Words::new(program) };
@@ -164,14 +164,10 @@ impl Run<'_> {
     fn visit(&self, item: &Arc<Version>, random: &mut Rng, judge: &mut Judge) -> Option<Visit> {
         let answer = judge.answer(item)?;
         let filled = |judge: &Judge| {
-            let derivation = &judge.solver.derivations[answer.route];
-            let relations = derivation.route.relations.iter().copied();
-            relations.filter(|&relation| !derivation.facts.relations[relation].is_empty()).collect()
+            judge.solver.route().relations().filter(|&relation| !judge.solver.facts(relation).is_empty()).collect()
         };
         let mut visit = Visit { route: answer.route, sound: vec![(item.clone(), filled(judge))], ..Visit::default() };
-        let derivation = &judge.solver.derivations[answer.route];
-        let derived = (derivation.route, &derivation.facts);
-        let reading = &Reading::new(&item.story, self.program, derived, &mut judge.solver.work, &self.words);
+        let reading = &Reading::new(&item.story, self.program, &mut judge.solver, &self.words);
         let grounds = &judge.explainer.grounds(item.texts());
         let mut mutator =
             Mutator { item, answer: &answer.text, reading, grounds, words: &self.words, corpus: self.corpus, random };

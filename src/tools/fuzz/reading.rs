@@ -1,10 +1,9 @@
 //! Finds what can be changed in an item that the rules have answered.
 
 use super::Words;
-use crate::engine::facts::Facts;
-use crate::engine::tables::{Lexicon, Route, WordId};
-use crate::engine::text::{Token, shape};
-use crate::engine::work::Work;
+use crate::engine::Solver;
+use crate::engine::tables::{WordId, traits};
+use crate::engine::text::{Document, shape};
 use crate::ir::{Program, RelationKind, Type};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -26,26 +25,18 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// `work` and `facts` are as the route left them.
-    pub fn new(
-        story: &str,
-        program: &Program,
-        (route, facts): (&Route, &Facts),
-        work: &mut Work,
-        words: &Words,
-    ) -> Self {
-        let values = values(program, route, facts, work);
-        let stem = |token: &Token| {
-            let key = work.vocabulary.key(token.word);
-            work.vocabulary.stem(key)
-        };
-        let stems: Vec<_> = work.document.tokens.iter().map(stem).collect();
-        let (Work { document, vocabulary, .. }, lexicon) = (&*work, &program.tables.lexicon);
+    /// The solver holds the item, with all facts of its route.
+    pub fn new(story: &str, program: &Program, solver: &mut Solver, words: &Words) -> Self {
+        let values = values(program, solver);
+        let stems: Vec<_> =
+            (0..solver.document().tokens.len()).map(|at| solver.stem(solver.document().tokens[at].word)).collect();
+        let document = solver.document();
         let tokens = &document.tokens;
         let in_lower_case: FxHashSet<_> =
             tokens.iter().filter(|token| !token.is(shape::CAPITAL)).map(|token| token.word).collect();
         let in_story: FxHashSet<_> = tokens[document.story.range()].iter().map(|token| token.word).collect();
-        let (mut reading, mut seen) = (Self { pieces: pieces(story, work), ..Self::default() }, FxHashSet::default());
+        let (mut reading, mut seen) =
+            (Self { pieces: pieces(story, document), ..Self::default() }, FxHashSet::default());
         // Such a word is known only because a pattern spells it, which is how a hard-coded thing looks.
         let is_plain_value = |word: &str| {
             values.iter().any(|value| value == word)
@@ -53,14 +44,14 @@ impl Reading {
         };
         let lower_case = document.source.to_lowercase();
         for (at, token) in tokens.iter().enumerate() {
-            let (bytes, word) = (token.from as usize..token.to as usize, vocabulary.text(token.word));
+            let (bytes, word) = (token.bytes(), solver.letters(token.word));
             let spelled = &document.source[bytes.clone()];
             if !spelled.chars().all(char::is_alphabetic) || words.fixed.contains(word) {
                 continue;
             }
             let previous = at.checked_sub(1).filter(|_| !token.is(shape::SENTENCE_START)).map(|before| tokens[before]);
-            let after_article = previous.is_some_and(|previous| lexicon.holds(Lexicon::ARTICLES, previous.class));
-            let is_known = (token.word as usize) < lexicon.words.len();
+            let after_article = previous.is_some_and(|previous| previous.has(traits::ARTICLE));
+            let is_known = token.has(traits::MENTIONED);
             let is_asked = at >= document.story.end as usize && in_story.contains(&token.word);
             if token.is(shape::CAPITAL) {
                 // A capital in the middle of a sentence makes a name, and so does one on a word that is asked about.
@@ -74,10 +65,10 @@ impl Reading {
                     reading.names.insert(spelled.to_owned());
                 }
             } else if is_known && !(after_article && is_plain_value(word)) {
-                if token.class != 0 && !after_article && !is_asked && bytes.end <= story.len() {
+                if token.has(traits::LISTED) && !after_article && !is_asked && bytes.end <= story.len() {
                     reading.verbs.push(bytes);
                 }
-                let stem = vocabulary.text(stems[at]);
+                let stem = solver.letters(stems[at]);
                 if words.alike.contains_key(word)
                     && !values.iter().any(|value| value.contains(stem) || value.contains(word))
                 {
@@ -99,8 +90,7 @@ impl Reading {
     }
 }
 
-fn pieces(story: &str, work: &Work) -> Vec<String> {
-    let document = &work.document;
+fn pieces(story: &str, document: &Document) -> Vec<String> {
     let in_quote = |at: u32| document.quotes.iter().any(|quote| quote.start < at && at < quote.end);
     // A line's number may have a full stop of its own.
     let has_word = |sentence: &crate::engine::value::Span| {
@@ -113,20 +103,20 @@ fn pieces(story: &str, work: &Work) -> Vec<String> {
 }
 
 /// The texts in the route's facts.
-fn values(program: &Program, route: &Route, facts: &Facts, work: &Work) -> Vec<String> {
+fn values(program: &Program, solver: &Solver) -> Vec<String> {
     let mut texts = FxHashSet::default();
     // The columns of states and beliefs do not always hold what their types say, and their values come from relations.
-    for &id in route.relations.iter().filter(|&&id| program.relations[id].kind == RelationKind::Derived) {
-        for row in facts.relations[id].rows() {
+    for id in solver.route().relations().filter(|&id| program.relations[id].kind == RelationKind::Derived) {
+        for row in solver.facts(id).rows() {
             let mut pending: Vec<_> = row.iter().copied().zip(&program.relations[id].columns).collect();
             while let Some((value, kind)) = pending.pop() {
                 match kind {
                     Type::Text => _ = texts.insert(value as WordId),
-                    Type::List(item) => pending.extend(work.lists.get(value).iter().map(|&value| (value, &**item))),
+                    Type::List(item) => pending.extend(solver.list(value).iter().map(|&value| (value, &**item))),
                     _ => {}
                 }
             }
         }
     }
-    texts.into_iter().map(|text| work.vocabulary.text(text).to_owned()).collect()
+    texts.into_iter().map(|text| solver.letters(text).to_owned()).collect()
 }

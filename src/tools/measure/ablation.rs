@@ -1,6 +1,6 @@
 //! Makes copies of a program that each lack one thing.
 
-use crate::engine::tables::{DecisionKind, Layer, Route};
+use crate::engine::tables::{DecisionKind, Route, Task};
 use crate::ir::{Program, RelationKind};
 use crate::model::consult::Techniques;
 use anyhow::{Result, bail};
@@ -35,13 +35,17 @@ pub fn variants(
     if names.is_empty() { &all } else { names }.iter().map(variant).collect()
 }
 
+fn drop_tasks(route: &mut Route, goes: fn(&Task) -> bool) {
+    route.layers.iter_mut().filter(|layer| goes(&layer.task)).for_each(|layer| layer.task = Task::None);
+}
+
 impl Variant {
     fn drop_technique(&mut self) -> bool {
         let routes = &mut self.program.tables.routes;
         let mut each = |change: fn(&mut Route)| routes.iter_mut().for_each(change);
         match self.name.as_str() {
-            "polarity" => each(|route| route.layers.retain(|layer| !matches!(layer, Layer::Polarity(_)))),
-            "order" => each(|route| route.layers.retain(|layer| !matches!(layer, Layer::Order(_)))),
+            "polarity" => each(|route| drop_tasks(route, |task| matches!(task, Task::Polarity(_)))),
+            "order" => each(|route| drop_tasks(route, |task| matches!(task, Task::Order))),
             "abstain" => {
                 each(|route| route.decisions.retain(|decision| !matches!(decision.kind, DecisionKind::Abstain(_))))
             }
@@ -63,12 +67,9 @@ impl Variant {
         };
         let found = tables.routes.iter().flat_map(Route::rules).any(|rule| !stays(rule));
         for layer in tables.routes.iter_mut().flat_map(|route| &mut route.layers) {
-            match layer {
-                Layer::Rules(rules) => rules.retain(|&rule| stays(rule)),
-                Layer::Fixpoint(rules) | Layer::States { handlers: rules, .. } => {
-                    rules.retain(|&(rule, _)| stays(rule))
-                }
-                _ => {}
+            layer.rules.retain(|&rule| stays(rule));
+            if let Task::Fixpoint(rules) | Task::States { handlers: rules, .. } = &mut layer.task {
+                rules.retain(|&(rule, _)| stays(rule));
             }
         }
         found

@@ -1,15 +1,14 @@
 //! Finds labels that cannot be right. It changes no score.
 
 use crate::corpus::{BadRecord, Id, Item, NO_OPTION, Place};
-use crate::engine::solver::Solver;
+use crate::engine::Solver;
+use crate::engine::Verdict;
 use crate::engine::tables::RelationId;
 use crate::engine::text::shape;
 use crate::engine::value::Span;
-use crate::engine::verdict::Verdict;
-use crate::interpreter::Interpreter;
 use crate::ir::Program;
 use crate::model::client::digest;
-use crate::stream::{CorpusArguments, StreamError, map_in_order};
+use crate::stream::{CorpusArguments, StreamError, map_in_order, solve_with};
 use crate::tools::author::explain::{Explainer, Node};
 use crate::tools::grading::Grader;
 use crate::tools::report::{counted, excerpt, one_line};
@@ -62,14 +61,11 @@ pub struct Audit {
 }
 
 /// A digest of what an item asks: its question, its set of options, and its story without what the rules ignore.
-fn identity(item: &Item, verdict: &Verdict, solver: &Solver<Interpreter>, ignoring: &FxHashSet<RelationId>) -> String {
-    let (document, vocabulary) = (&solver.work.document, &solver.work.vocabulary);
+fn identity(item: &Item, verdict: &Verdict, solver: &Solver, ignoring: &FxHashSet<RelationId>) -> String {
+    let document = solver.document();
     let mut dropped: Vec<_> = document.tokens.iter().map(|token| !token.is(shape::WORD)).collect();
-    for derivation in verdict.route.iter().map(|&route| &solver.derivations[route]) {
-        let facts = &derivation.facts;
-        let ignored = derivation.route.extractions().filter(|output| ignoring.contains(output));
-        let matches =
-            ignored.flat_map(|output| facts.relations[output].rows()).map(|row| facts.matches[row[2] as usize]);
+    for output in solver.route().extractions().filter(|output| verdict.route.is_some() && ignoring.contains(output)) {
+        let matches = (0..solver.facts(output).len()).map(|row| solver.match_of(output, row));
         matches.filter(|found| found.read).for_each(|found| dropped[found.span.range()].fill(true));
     }
     // An ignored word such as "not" can still matter. Where it does, the answers differ. Without an answer to show
@@ -82,7 +78,7 @@ fn identity(item: &Item, verdict: &Verdict, solver: &Solver<Interpreter>, ignori
         _ => dropped[at as usize],
     };
     let kept = (0..document.story.end).filter(|&at| !is_dropped(at, document.sentence_at(at)));
-    let story: Vec<_> = kept.map(|at| vocabulary.text(document.tokens[at as usize].word)).collect();
+    let story: Vec<_> = kept.map(|at| solver.letters(document.tokens[at as usize].word)).collect();
     let mut options: Vec<_> = item.options.iter().collect();
     options.sort();
     digest(serde_json::json!([story, one_line(&item.question), options, answer]).to_string())
@@ -93,7 +89,7 @@ pub fn audit(program: &Program, corpus: &CorpusArguments) -> Result<Audit, Strea
     let new_worker = || {
         let (mut solver, mut explainer) = (program.solver(), Explainer::new(program));
         move |loaded, place: &Place| {
-            let (item, verdict) = solver.solve_record(loaded, place)?;
+            let (item, verdict) = solve_with(loaded, place, |item| solver.solve_watched(item, program))?;
             let Some(label) = &item.answer else { return Ok(None) };
             let labelled = || Labelled { id: item.id.clone(), place: place.to_string(), label: label.clone() };
             let answer = verdict.answer().map(|choice| choice.text(&item.options));

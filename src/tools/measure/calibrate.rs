@@ -1,10 +1,10 @@
 //! Finds the margin at which each route's answers reach a wanted precision.
 
 use crate::corpus::{Place, warn};
+use crate::engine::Reason;
 use crate::engine::value::Value;
-use crate::engine::verdict::Reason;
 use crate::ir::Program;
-use crate::stream::{CorpusArguments, StreamError, map_in_order, to_float};
+use crate::stream::{CorpusArguments, StreamError, map_in_order, solve_record, to_float};
 use crate::tools::grading::Grader;
 use crate::tools::report::{ratio, share, table};
 use serde::Serialize;
@@ -63,7 +63,7 @@ pub fn calibrate(
     let new_worker = || {
         let mut solver = program.solver();
         move |loaded, place: &Place| {
-            let (item, verdict) = solver.solve_record(loaded, place)?;
+            let (item, verdict) = solve_record(&mut solver, loaded, place, false)?;
             let right = grader.is_right(&item, verdict.choice.as_ref().map(|choice| choice.text(&item.options)));
             let may_answer = verdict.reason.is_none_or(|reason| reason.cause == Reason::LOW_MARGIN);
             Ok(verdict.route.zip(right).map(|found| (found, may_answer.then_some(verdict.margin.unwrap_or(CERTAIN)))))

@@ -4,14 +4,13 @@ use super::ablation::Variant;
 use super::outcome::{Detail, Outcome, Trial, corpus_of};
 use super::score::{Evaluation, Scorer};
 use crate::corpus::{Place, warn};
-use crate::engine::solver::Solver;
-use crate::interpreter::Interpreter;
+use crate::engine::Solver;
 use crate::ir::Program;
 use crate::model::budget::Prices;
 use crate::model::client::Fatal;
 use crate::model::consult::{Model, Techniques};
 use crate::model::progress::Progress;
-use crate::stream::{CorpusArguments, Loaded, Pace, ResultLine, Status, map_at_pace};
+use crate::stream::{CorpusArguments, Loaded, Pace, ResultLine, Status, map_at_pace, solve_record};
 use crate::tools::author::explain::Explainer;
 use crate::tools::grading::Grader;
 use anyhow::Result;
@@ -31,8 +30,8 @@ pub struct Plan<'a> {
 pub struct Worker<'a> {
     plan: &'a Plan<'a>,
     grader: Grader,
-    solver: Solver<'a, Interpreter<'a>>,
-    variants: Vec<Solver<'a, Interpreter<'a>>>,
+    solver: Solver<'a>,
+    variants: Vec<Solver<'a>>,
     explainer: Option<Explainer<'a>>,
 }
 
@@ -86,13 +85,13 @@ impl Worker<'_> {
         };
         let mut variants = Vec::new();
         for (variant, solver) in self.plan.variants.iter().zip(&mut self.variants) {
-            let solved = solver.solve_record(loaded.clone(), place);
+            let solved = solve_record(solver, loaded.clone(), place, model.is_some());
             let consulted = settle(solver, &solved, variant.techniques)?;
             let mut line = ResultLine::new(&solved, &variant.program.tables);
             consulted.iter().for_each(|consulted| consulted.amend(&mut line));
             variants.push(Trial::new(&line, loaded.as_ref().ok(), &self.grader));
         }
-        let solved = self.solver.solve_record(loaded, place);
+        let solved = solve_record(&mut self.solver, loaded, place, model.is_some());
         let consulted = settle(&mut self.solver, &solved, Techniques::default())?;
         let (mut line, item) = (ResultLine::new(&solved, &program.tables), solved.as_ref().ok().map(|(item, _)| item));
         consulted.iter().for_each(|consulted| consulted.amend(&mut line));

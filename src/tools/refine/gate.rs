@@ -96,7 +96,7 @@ pub fn fuzz_findings(program: &Program, items: &[Item], seed: u64) -> Vec<Findin
 /// Whether the candidate has a fault that the pack before it does not show on the same pair of stories.
 pub fn adds_fuzz_finding(before: &Program, candidate: &Program, items: &[Item], seed: u64) -> bool {
     let answer = |program: &Program, Version { story, question, options }: &Version| {
-        program.solver().solve(story, question, options).ok().and_then(|verdict| verdict.answer().cloned())
+        program.solver().solve((story, question, options)).ok().and_then(|verdict| verdict.answer().cloned())
     };
     let findings = fuzz_findings(candidate, items, seed);
     let mut versions = findings.iter().flat_map(|finding| [&finding.before, &finding.after]);

@@ -1,8 +1,8 @@
 //! The files of a pack, held as text so that the user's own are never written to.
 
 use crate::check::modules::{BUNDLED, EXTENSION, files_at, load_in, read_text};
+use crate::compiler::{Scrutiny, compile_modules};
 use crate::ir::Program;
-use crate::lower::{Scrutiny, compile_modules};
 use crate::syntax::lexer::{Kind, lex, unquote};
 use crate::tools::author::testing;
 use anyhow::{Context, Result, bail};

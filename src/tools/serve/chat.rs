@@ -3,7 +3,7 @@
 use super::wording::{self, Answer};
 use super::{ANSWERED_BY, Refusal, Server, Shared, aside, json_response, relay};
 use crate::corpus::prompt;
-use crate::engine::verdict::Choice;
+use crate::engine::Choice;
 use crate::stream::Status;
 use axum::body::Bytes;
 use axum::extract::State;
@@ -62,7 +62,7 @@ fn resolve(server: &Server, request: &Json, messages: &[Json]) -> Result<String,
     let last = messages.last().filter(|message| message["role"] == "user").and_then(text_of);
     let last = last.ok_or("the last message is not a user's text")?;
     let prompt = prompt::split(&last).ok_or("the last message has no question")?;
-    let verdict = server.with_solver(|solver| solver.solve(&prompt.story, &prompt.question, &prompt.options));
+    let verdict = server.with_solver(|solver| solver.solve((&prompt.story, &prompt.question, &prompt.options)));
     let verdict = verdict.map_err(|fault| fault.to_string())?;
     let choice = verdict.answer().ok_or_else(|| verdict.reason.iter().map(ToString::to_string).collect::<String>())?;
     let option = if let Choice::Option(place) = choice { Some(*place) } else { None };

@@ -3,7 +3,7 @@
 use super::{Refusal, Server, Shared, aside};
 use crate::corpus::{FieldNames, Input, Reader};
 use crate::model::consult::Techniques;
-use crate::stream::ResultLine;
+use crate::stream::{ResultLine, solve_record};
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
@@ -43,14 +43,14 @@ fn solve_all(server: &Server, body: &[u8], may_ask: bool) -> Result<Option<Vec<S
         for record in records {
             let record = record.map_err(Refusal::bad_request)?;
             let place = record.place.clone();
-            let solved = solver.solve_record(record.item(&names), &place);
+            let solved = solve_record(solver, record.item(&names), &place, server.settings.model.is_some());
             let is_unresolved = solved.as_ref().is_ok_and(|(_, verdict)| verdict.reason.is_some());
             let consulted = match &server.settings.model {
                 Some(_) if is_unresolved && !may_ask => return Ok(None),
                 Some(model) => model.settle(solver, &solved, Techniques::default()).map_err(Refusal::target_failed)?,
                 None => None,
             };
-            let mut line = ResultLine::new(&solved, solver.tables);
+            let mut line = ResultLine::new(&solved, solver.tables());
             consulted.iter().for_each(|consulted| consulted.amend(&mut line));
             statuses.push(line.status);
             results.push(serde_json::to_string(&line).expect("results have only text keys"));

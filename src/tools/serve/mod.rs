@@ -7,8 +7,7 @@ mod metrics;
 mod relay;
 mod wording;
 
-use crate::engine::solver::Solver;
-use crate::interpreter::Interpreter;
+use crate::engine::Solver;
 use crate::ir::Program;
 use crate::model::consult::Model;
 use anyhow::{Context, Result};
@@ -47,7 +46,7 @@ pub struct Settings {
 
 struct Server {
     settings: &'static Settings,
-    idle_solvers: Mutex<Vec<Solver<'static, Interpreter<'static>>>>,
+    idle_solvers: Mutex<Vec<Solver<'static>>>,
     /// For requests that wait for the target, so that they never hold up those that the rules answer.
     waiting: Semaphore,
     metrics: Metrics,
@@ -56,7 +55,7 @@ struct Server {
 type Shared = State<&'static Server>;
 
 impl Server {
-    fn with_solver<T>(&self, work: impl FnOnce(&mut Solver<'static, Interpreter<'static>>) -> T) -> T {
+    fn with_solver<T>(&self, work: impl FnOnce(&mut Solver<'static>) -> T) -> T {
         let idle = || self.idle_solvers.lock().expect("no holder panics");
         let spare = idle().pop();
         let mut solver = spare.unwrap_or_else(|| self.settings.program.solver());

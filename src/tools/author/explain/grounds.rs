@@ -1,7 +1,8 @@
 //! What an answer rests on, in a form that programs can compare.
 
+use super::Explainer;
 use super::render::View;
-use super::{Explainer, Texts};
+use crate::engine::Texts;
 use crate::engine::tables::{DecisionKind, RelationId};
 use crate::engine::value::{Polarity, Span};
 use crate::ir::RelationKind;
@@ -33,7 +34,7 @@ pub struct Grounds {
 impl Explainer<'_> {
     /// Empty for an item that the rules do not answer.
     pub fn grounds(&mut self, (story, question, options): Texts) -> Grounds {
-        let verdict = self.solver.solve(story, question, options).ok();
+        let verdict = self.solver.solve((story, question, options)).ok();
         let route = verdict.filter(|verdict| verdict.reason.is_none()).and_then(|verdict| verdict.route);
         let view = route.and_then(|route| self.replay(&self.program.tables.routes[route]).ok());
         view.map(|mut view| view.grounds()).unwrap_or_default()
@@ -42,17 +43,17 @@ impl Explainer<'_> {
 
 impl View<'_, '_> {
     fn grounds(&mut self) -> Grounds {
-        let (program, route) = (self.program, self.derivation.route);
+        let (program, route) = (self.program, self.solver.route());
         let rows_of = |kind| {
             let decisions = route.decisions.iter().filter(move |decision| decision.kind == kind);
-            let rows = |id: RelationId| (0..self.derivation.facts.relations[id].len()).map(move |row| (id, row));
+            let rows = |id: RelationId| (0..self.solver.facts(id).len()).map(move |row| (id, row));
             decisions.flat_map(|decision| rows(decision.relation)).collect::<IndexSet<_>>()
         };
         let answers = Some(rows_of(DecisionKind::Answer)).filter(|answers| !answers.is_empty());
         let mut reached = answers.unwrap_or_else(|| rows_of(DecisionKind::Eliminate));
         // An event also counts by changing a state that the proof finds unset.
-        let states = route.relations.iter().filter(|&&id| program.relations[id].kind == RelationKind::State);
-        reached.extend(states.flat_map(|&id| (0..self.derivation.facts.relations[id].len()).map(move |row| (id, row))));
+        let states = route.relations().filter(|&id| program.relations[id].kind == RelationKind::State);
+        reached.extend(states.flat_map(|id| (0..self.solver.facts(id).len()).map(move |row| (id, row))));
         let (mut grounds, mut next) = (Grounds::default(), 0);
         while let Some(&fact) = reached.get_index(next) {
             next += 1;
@@ -64,13 +65,13 @@ impl View<'_, '_> {
             grounds.rules.insert(rule);
             for (id, row) in premises.into_iter().filter(|&(id, _)| program.relations[id].kind == RelationKind::Matches)
             {
-                let (facts, extracted) = (&self.derivation.facts, route.extractions().any(|output| output == id));
+                let extracted = route.extractions().any(|output| output == id);
                 let head = match extracted {
-                    true => facts.matches[facts.relations[id].row(row)[2] as usize].head,
-                    false => facts.relations[id].span(row),
+                    true => self.solver.match_of(id, row).head,
+                    false => self.solver.facts(id).span(row),
                 };
-                if self.work.document.story.contains(head) {
-                    let head = self.work.document.bytes(head);
+                if self.solver.document().story.contains(head) {
+                    let head = self.solver.document().bytes(head);
                     grounds.found.push(Ground {
                         fact: self.fact(fact.0, fact.1),
                         relation: fact.0,
@@ -81,9 +82,9 @@ impl View<'_, '_> {
                 }
             }
         }
-        let document = &self.work.document;
+        let document = self.solver.document();
         let tokens = (0..document.story.end).map(|at| Span::new(at, at + 1));
-        let cancelled = tokens.filter(|&token| self.derivation.facts.polarity(token) != Polarity::Positive);
+        let cancelled = tokens.filter(|&token| self.solver.polarity(token) != Polarity::Positive);
         Grounds { cancelled: cancelled.map(|token| document.bytes(token)).collect(), ..grounds }
     }
 }

@@ -3,6 +3,7 @@
 mod grounds;
 mod near;
 mod proof;
+mod recorder;
 mod render;
 mod segments;
 mod timeline;
@@ -13,23 +14,18 @@ pub use proof::Node;
 pub use segments::Segment;
 pub use timeline::Event;
 
-use crate::engine::layers::Derivation;
-use crate::engine::limits::{Fault, Fuel};
-use crate::engine::solver::Solver;
-use crate::engine::tables::{DecisionKind, Layer, RelationId, Route};
-use crate::engine::verdict::Verdict;
-use crate::interpreter::Interpreter;
+use crate::engine::Solver;
+use crate::engine::tables::{Checkpoint, DecisionKind, RelationId, Route};
+use crate::engine::{Fault, Texts, Verdict};
+use crate::interpreter::Watcher;
 use crate::ir::Program;
 use crate::stream::Status;
 use crate::tools::report::one_line;
-use proof::Recorder;
+use recorder::Recorder;
 use render::{MOST_SHOWN, View};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use std::fmt;
-
-/// An item's story, question and options.
-pub type Texts<'a> = (&'a str, &'a str, &'a [String]);
 
 #[derive(Debug, Serialize)]
 pub struct Explanation {
@@ -51,7 +47,7 @@ pub struct Explanation {
 
 pub struct Explainer<'p> {
     program: &'p Program,
-    pub solver: Solver<'p, Interpreter<'p>>,
+    pub solver: Solver<'p>,
     ignoring: FxHashSet<RelationId>,
     /// Whether to list the tokens of each sentence, and the patterns that nearly match it.
     pub with_tokens: bool,
@@ -64,15 +60,13 @@ impl<'p> Explainer<'p> {
 
     /// Runs a route on the item that the solver holds, and records how each fact came about.
     fn replay(&mut self, route: &'p Route) -> Result<View<'_, 'p>, Fault> {
-        let mut derivation = Derivation::new(&self.program.tables, route);
-        let mut backend = Interpreter::new(self.program, Recorder::default());
-        self.solver.work.fuel = Fuel::full();
-        derivation.run(&mut backend, &mut self.solver.work)?;
-        Ok(View::new(self.program, derivation, backend.observer, &mut self.solver.work))
+        let watcher = Watcher::new(self.program, Recorder::default());
+        let exit = self.solver.replay(route, &watcher)?;
+        Ok(View::new(self.program, exit, watcher.into_observer(), &mut self.solver))
     }
 
     pub fn explain(&mut self, (story, question, options): Texts) -> Result<Explanation, Fault> {
-        let verdict = self.solver.solve(story, question, options)?;
+        let verdict = self.solver.solve((story, question, options))?;
         let routes = &self.program.tables.routes;
         let mut explanation = Explanation {
             status: if verdict.reason.is_none() { Status::Rules } else { Status::Unresolved },
@@ -102,20 +96,18 @@ impl<'p> Explainer<'p> {
 
     /// Why a relation of a [probe](Program::probes) is empty for an item, if it is.
     pub fn missing_fact(&mut self, item: Texts, probe: usize, relation: RelationId) -> Result<Option<String>, Fault> {
-        self.solver.work.begin(item, &self.program.tables.lexicon)?;
+        self.solver.read(item)?;
         let mut view = self.replay(&self.program.probes[probe])?;
-        let is_missing = view.derivation.facts.relations[relation].is_empty();
+        let is_missing = view.solver.facts(relation).is_empty();
         Ok(is_missing.then(|| view.why_not(relation).iter().map(ToString::to_string).collect()))
     }
 }
 
 impl View<'_, '_> {
     fn explain_verdict(&mut self, verdict: &Verdict, explanation: &mut Explanation) {
-        let decisions = &self.derivation.route.decisions;
-        let fired: Vec<_> = decisions
-            .iter()
-            .filter(|decision| !self.derivation.facts.relations[decision.relation].is_empty())
-            .collect();
+        let decisions = &self.solver.route().decisions;
+        let fired: Vec<_> =
+            decisions.iter().filter(|decision| !self.solver.facts(decision.relation).is_empty()).collect();
         let abstention = fired.iter().position(|decision| matches!(decision.kind, DecisionKind::Abstain(_)));
         let answered = fired.iter().any(|decision| decision.kind == DecisionKind::Answer);
         for (number, decision) in fired.iter().enumerate() {
@@ -139,10 +131,10 @@ impl View<'_, '_> {
     }
 
     fn explain_routing(&mut self) -> Node {
-        let route = self.derivation.route;
-        let (verdict, from) = match route.layers.get(self.derivation.layers_done) {
-            Some(&Layer::Require(gate)) => ("does not apply", self.why_not(gate)),
-            Some(&Layer::Decline(decline)) => ("declines", self.prove_all(decline)),
+        let route = self.solver.route();
+        let (verdict, from) = match self.exit {
+            Some(Checkpoint::Require(gate)) => ("does not apply", self.why_not(gate)),
+            Some(Checkpoint::Decline(decline)) => ("declines", self.prove_all(decline)),
             _ => ("applies", Vec::new()),
         };
         Node { from, ..Node::new(format!("route {} {verdict}", route.name)) }

@@ -1,8 +1,8 @@
 //! The tokens of each sentence, and how far the patterns got that nearly match it.
 
 use super::render::{MOST_SHOWN, View};
-use crate::check::program::builtin;
-use crate::engine::tables::{Layer, MatchRule};
+use crate::engine::tables::builtin;
+use crate::engine::tables::{Block, MatchRule};
 use crate::engine::value::Span;
 use crate::tools::report::{excerpt, one_line};
 use serde::Serialize;
@@ -28,7 +28,7 @@ pub struct NearMatch {
 
 impl View<'_, '_> {
     pub fn sentences(&mut self) -> Vec<Sentence> {
-        let sentences: Vec<_> = self.work.document.sentences.iter().copied().take(MOST_SHOWN).collect();
+        let sentences: Vec<_> = self.solver.document().sentences.iter().copied().take(MOST_SHOWN).collect();
         let describe = |sentence: Span| Sentence {
             tokens: (sentence.start..sentence.end).map(|at| self.text(Span::new(at, at + 1))).collect(),
             near: self.near_matches(sentence),
@@ -38,16 +38,17 @@ impl View<'_, '_> {
 
     fn near_matches(&mut self, sentence: Span) -> Vec<NearMatch> {
         let overlaps = |span: Span| span.start < sentence.end && sentence.start < span.end;
-        let unread = &self.derivation.facts.relations[builtin::UNREAD];
-        if !overlaps(self.work.document.question) && !(0..unread.len()).any(|row| overlaps(unread.span(row))) {
+        let unread = self.solver.facts(builtin::UNREAD);
+        if !overlaps(self.solver.document().question) && !(0..unread.len()).any(|row| overlaps(unread.span(row))) {
             return Vec::new();
         }
         let mut attempts = Vec::new();
-        for layer in &self.derivation.route.layers[..self.derivation.layers_done] {
-            let Layer::Match(block) = layer else { continue };
-            if block.reads && self.work.document.stretches(block.parts).into_iter().any(overlaps) {
-                attempts
-                    .extend(block.rules.iter().filter_map(|rule| Some((rule, self.longest_attempt(rule, sentence)?))));
+        for block in self.solver.route().blocks() {
+            let has_run = self.solver.has_derived(block.rules[0].output);
+            if has_run && block.reads && self.solver.document().stretches(block.parts).into_iter().any(overlaps) {
+                attempts.extend(
+                    block.rules.iter().filter_map(|rule| Some((rule, self.longest_attempt(block, rule, sentence)?))),
+                );
             }
         }
         attempts.sort_by_key(|(_, span)| std::cmp::Reverse(span.len()));
@@ -61,10 +62,9 @@ impl View<'_, '_> {
     }
 
     /// The most tokens that a pattern took before it failed.
-    fn longest_attempt(&mut self, rule: &MatchRule, sentence: Span) -> Option<Span> {
-        let (scene, work) = (self.derivation.scene(), &mut *self.work);
+    fn longest_attempt(&mut self, block: &Block, rule: &MatchRule, sentence: Span) -> Option<Span> {
         let attempts = (sentence.start..sentence.end).rev().filter_map(|start| {
-            let end = scene.failure_point(rule.entry, start, sentence.end, work).ok()??;
+            let end = self.solver.failure_point(block, rule, start).ok()??;
             (end > start).then(|| Span::new(start, end))
         });
         attempts.max_by_key(|span| span.len())

@@ -1,15 +1,12 @@
 //! Writes the values and facts of a finished route for people to read.
 
-use super::proof::Recorder;
-use crate::check::program::builtin;
-use crate::engine::facts::Row;
-use crate::engine::facts::belief::{UPDATE_COLUMNS, role};
-use crate::engine::layers::Derivation;
-use crate::engine::limits::Fuel;
-use crate::engine::tables::{RelationId, WordId};
+use super::recorder::Recorder;
+use crate::engine::Row;
+use crate::engine::Solver;
+use crate::engine::tables::builtin;
+use crate::engine::tables::{Checkpoint, RelationId};
 use crate::engine::value::{Span, Value, format_number};
-use crate::engine::verdict::spelling;
-use crate::engine::work::Work;
+use crate::engine::{UPDATE_COLUMNS, role};
 use crate::ir::{Program, RelationKind, Type};
 use crate::tools::report::excerpt;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,23 +17,24 @@ pub const MOST_SHOWN: usize = 200;
 /// A route that has run on an item, with the record of its derivations.
 pub struct View<'w, 'p> {
     pub program: &'p Program,
-    pub derivation: Derivation<'p>,
+    /// Where the item left the route, if it did.
+    pub exit: Option<Checkpoint>,
     pub record: Recorder,
-    pub work: &'w mut Work,
+    pub solver: &'w mut Solver<'p>,
     /// The facts whose proofs are written out already.
     pub proven: FxHashSet<(RelationId, Row)>,
     spellings: FxHashMap<Value, String>,
 }
 
 impl<'w, 'p> View<'w, 'p> {
-    pub fn new(program: &'p Program, derivation: Derivation<'p>, record: Recorder, work: &'w mut Work) -> Self {
+    pub fn new(program: &'p Program, exit: Option<Checkpoint>, record: Recorder, solver: &'w mut Solver<'p>) -> Self {
         // One budget for the whole explanation: once it is spent, keys are shown as they are.
-        work.fuel = Fuel::full();
-        Self { program, derivation, record, work, proven: FxHashSet::default(), spellings: FxHashMap::default() }
+        solver.refuel();
+        Self { program, exit, record, solver, proven: FxHashSet::default(), spellings: FxHashMap::default() }
     }
 
     pub fn text(&self, span: Span) -> String {
-        excerpt(self.work.document.text(span))
+        excerpt(self.solver.document().text(span))
     }
 
     pub fn value(&mut self, value: Value, kind: &Type) -> String {
@@ -45,7 +43,7 @@ impl<'w, 'p> View<'w, 'p> {
             Type::Span => format!("\"{}\"", self.text(Span::unpack(value))),
             Type::Text => self.key(value),
             Type::List(item) => {
-                let items: Vec<_> = self.work.lists.get(value).iter().copied().take(MOST_SHOWN).collect();
+                let items: Vec<_> = self.solver.list(value).iter().copied().take(MOST_SHOWN).collect();
                 format!("[{}]", items.into_iter().map(|value| self.value(value, item)).collect::<Vec<_>>().join(", "))
             }
         }
@@ -54,9 +52,8 @@ impl<'w, 'p> View<'w, 'p> {
     /// A key as the item spells it.
     fn key(&mut self, key: Value) -> String {
         if !self.spellings.contains_key(&key) {
-            let scene = self.derivation.scene();
-            let written = self.work.vocabulary.written(key as WordId, scene.lexicon).to_owned();
-            let found = if written.is_empty() { None } else { spelling(key, scene, self.work).ok().flatten() };
+            let written = self.solver.written(key).to_owned();
+            let found = if written.is_empty() { None } else { self.solver.spelling(key) };
             self.spellings.insert(key, found.map_or(written, |span| self.text(span)));
         }
         self.spellings[&key].clone()
@@ -70,7 +67,7 @@ impl<'w, 'p> View<'w, 'p> {
     }
 
     pub fn cell(&mut self, id: RelationId, row: Row, column: usize) -> String {
-        self.value(self.derivation.facts.relations[id].row(row)[column], &self.program.relations[id].columns[column])
+        self.value(self.solver.facts(id).row(row)[column], &self.program.relations[id].columns[column])
     }
 
     pub fn fact(&mut self, id: RelationId, row: Row) -> String {
@@ -96,9 +93,7 @@ impl<'w, 'p> View<'w, 'p> {
             RelationKind::Evidence => {
                 format!("{} for {}", self.cell(id, row, width - 2), self.cell(id, row, width - 3))
             }
-            RelationKind::Statement
-                if self.derivation.facts.relations[id].row(row) == [0] && relation.columns == [Type::Number] =>
-            {
+            RelationKind::Statement if self.solver.facts(id).row(row) == [0] && relation.columns == [Type::Number] => {
                 self.program.sources.quote(relation.at)
             }
             RelationKind::Statement if width == 1 => format!("{} {}", relation.name, self.cell(id, row, 0)),
@@ -108,7 +103,7 @@ impl<'w, 'p> View<'w, 'p> {
 
     /// The part that a belief's row plays in the audience of its update.
     pub fn audience(&mut self, id: RelationId, row: Row) -> String {
-        let &[.., role, first, second] = self.derivation.facts.relations[id].row(row) else { return String::new() };
+        let &[.., role, first, second] = self.solver.facts(id).row(row) else { return String::new() };
         let columns = &self.program.relations[id].columns;
         let agent = &columns[columns.len() - 2];
         let agents = Type::List(Box::new(agent.clone()));
@@ -117,13 +112,13 @@ impl<'w, 'p> View<'w, 'p> {
             role::WITNESS => format!("seen by {}", self.value(first, agent)),
             role::SECRET => format!("secretly seen by {}", self.value(first, agent)),
             role::MISSED => format!("missed by {}", self.value(first, agent)),
-            _ if self.work.lists.get(second).is_empty() => format!("reaches {}", self.value(first, &agents)),
+            _ if self.solver.list(second).is_empty() => format!("reaches {}", self.value(first, &agents)),
             _ => format!("reaches {} then {}", self.value(first, &agents), self.value(second, &agents)),
         }
     }
 
     pub fn unread(&self) -> Vec<String> {
-        let unread = &self.derivation.facts.relations[builtin::UNREAD];
+        let unread = self.solver.facts(builtin::UNREAD);
         (0..unread.len()).take(MOST_SHOWN).map(|row| self.text(unread.span(row))).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The story in pieces, by what the rules made of each.
 
 use super::Explainer;
-use crate::check::program::builtin;
+use crate::engine::tables::builtin;
 use crate::engine::value::Span;
 use serde::Serialize;
 
@@ -19,21 +19,19 @@ pub type Segment = (String, Reading);
 impl Explainer<'_> {
     /// For the item that was explained last, whose story is `length` bytes long.
     pub fn segments(&self, length: usize, route: Option<&str>) -> Vec<Segment> {
-        let document = &self.solver.work.document;
+        let document = self.solver.document();
         let mut readings = vec![Reading::Plain; length];
         let mut paint = |span: Span, reading| {
             if document.story.contains(span) {
                 readings[document.bytes(span)].fill(reading);
             }
         };
-        for derivation in
-            self.solver.derivations.iter().filter(|derivation| Some(derivation.route.name.as_str()) == route)
-        {
-            let relations = &derivation.facts.relations;
-            for output in derivation.route.extractions().filter(|output| !self.ignoring.contains(output)) {
-                relations[output].rows().for_each(|row| paint(Span::unpack(row[0]), Reading::Matched));
+        let last = self.solver.route();
+        if Some(last.name.as_str()) == route {
+            for output in last.extractions().filter(|output| !self.ignoring.contains(output)) {
+                self.solver.facts(output).spans().for_each(|span| paint(span, Reading::Matched));
             }
-            relations[builtin::UNREAD].rows().for_each(|row| paint(Span::unpack(row[0]), Reading::Unread));
+            self.solver.facts(builtin::UNREAD).spans().for_each(|span| paint(span, Reading::Unread));
         }
         let mut from = 0;
         let segment = |run: &[Reading]| {

@@ -1,11 +1,10 @@
 //! Who believes what after each update of a belief.
 
 use super::render::{MOST_SHOWN, View};
-use crate::engine::facts::Row;
-use crate::engine::facts::belief::{UPDATE_COLUMNS, role};
-use crate::engine::facts::history::Moment;
-use crate::engine::tables::{Clock, RelationId};
+use crate::engine::Row;
+use crate::engine::tables::RelationId;
 use crate::engine::value::{Span, Value};
+use crate::engine::{UPDATE_COLUMNS, role};
 use crate::ir::RelationKind;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -26,25 +25,19 @@ pub struct Event {
 
 impl View<'_, '_> {
     pub fn timeline(&mut self) -> Vec<Event> {
-        let facts = &self.derivation.facts;
         let mut updates: IndexMap<(u32, RelationId, Vec<Value>), Vec<Row>> = IndexMap::new();
         let mut agents: IndexMap<RelationId, IndexSet<Value>> = IndexMap::new();
-        for &id in self
-            .derivation
-            .route
-            .relations
-            .iter()
-            .filter(|&&id| self.program.relations[id].kind == RelationKind::Belief)
+        for id in self.solver.route().relations().filter(|&id| self.program.relations[id].kind == RelationKind::Belief)
         {
-            for (row, values) in (0..).zip(facts.relations[id].rows()) {
+            for (row, values) in (0..).zip(self.solver.facts(id).rows()) {
                 let [update @ .., role, agent, _] = values else { continue };
                 updates
-                    .entry((facts.time(Span::unpack(update[0]).start, Clock::Event), id, update.to_vec()))
+                    .entry((self.solver.time(Span::unpack(update[0]).start), id, update.to_vec()))
                     .or_default()
                     .push(row);
                 agents.entry(id).or_default().extend(match *role {
                     role::REAL => &[],
-                    role::EXACT => self.work.lists.get(*agent),
+                    role::EXACT => self.solver.list(*agent),
                     _ => std::slice::from_ref(agent),
                 });
             }
@@ -63,7 +56,7 @@ impl View<'_, '_> {
             }
         }
         Event {
-            text: self.text(self.derivation.facts.relations[id].span(row)),
+            text: self.text(self.solver.facts(id).span(row)),
             about: self.applied(id, row, 1..value),
             value: self.cell(id, row, value),
             audience: rows.iter().take(MOST_SHOWN).map(|&row| self.audience(id, row)).collect(),
@@ -73,10 +66,9 @@ impl View<'_, '_> {
     }
 
     fn believed_after(&mut self, id: RelationId, update: Row, chain: &[Value]) -> Option<String> {
-        let (facts, chain) = (&self.derivation.facts, self.work.lists.intern(chain));
-        let (updates, column) = (&facts.relations[id], facts.relations[id].width() - UPDATE_COLUMNS);
-        let key = facts.histories[id].keys.find(&updates.row(update)[1..column])?;
-        let (value, _) = facts.believes(id, chain, key, Moment::After(updates.span(update)), self.work).ok()??;
+        let update = self.solver.facts(id).row(update).to_vec();
+        let column = update.len() - UPDATE_COLUMNS;
+        let value = self.solver.believed_after(id, &update[1..column], chain, Span::unpack(update[0]))?;
         Some(self.value(value, &self.program.relations[id].columns[column]))
     }
 }

@@ -2,10 +2,9 @@
 
 use super::proof::Node;
 use super::render::View;
-use crate::engine::layers::Backend;
 use crate::engine::tables::{RelationId, RuleId};
 use crate::engine::value::Value;
-use crate::interpreter::{Interpreter, Observer};
+use crate::interpreter::{Observer, Watcher};
 use crate::ir::{Access, RelationKind, Rule, Slot, Step, Term, VariableId};
 
 const DEEPEST: usize = 4;
@@ -20,18 +19,21 @@ struct Prober {
 }
 
 impl Observer for Prober {
-    fn reach(&mut self, steps_left: usize, variables: &[Value]) -> bool {
+    const AS_WRITTEN: bool = true;
+
+    fn reach(&mut self, _: RuleId, steps_left: usize, variables: &[Value]) -> bool {
         let fits = self.wanted.iter().all(|&(from, variable, value)| steps_left > from || variables[variable] == value);
         if fits && steps_left < self.furthest.0 {
             self.furthest = (steps_left, variables.to_vec());
         }
-        fits
+        // It only looks, and derives nothing.
+        fits && steps_left > 0
     }
 }
 
 /// The step that gives a variable its value.
 fn binder(rule: &Rule, variable: VariableId) -> Option<usize> {
-    rule.steps.iter().position(|step| step.slots().contains(&Slot::Bind(variable)))
+    rule.written_steps().iter().position(|step| step.slots().contains(&Slot::Bind(variable)))
 }
 
 struct Attempt {
@@ -48,7 +50,7 @@ impl View<'_, '_> {
 
     /// `row` has the values that some columns would need. `path` holds the relations that are being explained.
     fn why_not_row(&mut self, relation: RelationId, row: &[Option<Value>], path: &mut Vec<RelationId>) -> Vec<Node> {
-        let rules = self.derivation.route.rules().filter(|&rule| self.program.rules[rule].head == relation);
+        let rules = self.solver.route().rules().filter(|&rule| self.program.rules[rule].head == relation);
         let mut attempts: Vec<_> = rules.filter_map(|rule| self.attempt(rule, row)).collect();
         attempts.dedup_by_key(|attempt| self.program.rules[attempt.rule].at);
         attempts.sort_by_key(|attempt| std::cmp::Reverse(attempt.failed_step));
@@ -63,27 +65,30 @@ impl View<'_, '_> {
                 Term::Constant(constant) if constant != value => return None,
                 Term::Constant(_) => {}
                 Term::Variable(variable) => {
-                    wanted.push((rule.steps.len() - 1 - binder(rule, variable)?, variable, value))
+                    wanted.push((rule.written_steps().len() - 1 - binder(rule, variable)?, variable, value))
                 }
             }
         }
-        let fresh = match rule.steps.first()?.node {
-            Step::Scan { relation, access: Access::Fresh, .. } => 0..self.derivation.facts.relations[relation].len(),
+        let fresh = match rule.written_steps().first()?.node {
+            Step::Scan { relation, access: Access::Fresh, .. } => 0..self.solver.facts(relation).len(),
             _ => 0..0,
         };
-        let mut backend = Interpreter::new(self.program, Prober { wanted, furthest: (usize::MAX, Vec::new()) });
-        self.derivation.prepare(id);
-        self.work.derived.clear();
-        backend.derive(id, fresh, self.derivation.scene(), self.work).ok()?;
-        let Prober { wanted, furthest: (steps_left, variables) } = backend.observer;
+        let watcher = Watcher::new(self.program, Prober { wanted, furthest: (usize::MAX, Vec::new()) });
+        self.solver.rerun(id, fresh, &watcher).ok()?;
+        let Prober { wanted, furthest: (steps_left, variables) } = watcher.into_observer();
         let wanted = wanted.into_iter().map(|(_, variable, value)| (variable, value)).collect();
-        (steps_left > 0).then(|| Attempt { rule: id, failed_step: rule.steps.len() - steps_left, variables, wanted })
+        (steps_left > 0).then(|| Attempt {
+            rule: id,
+            failed_step: rule.written_steps().len() - steps_left,
+            variables,
+            wanted,
+        })
     }
 
     fn describe(&mut self, attempt: &Attempt, path: &mut Vec<RelationId>) -> Node {
         let program = self.program;
         let rule = &program.rules[attempt.rule];
-        let step = &rule.steps[attempt.failed_step];
+        let step = &rule.written_steps()[attempt.failed_step];
         let value_of = |variable: VariableId| {
             let is_bound = binder(rule, variable).is_some_and(|binder| binder < attempt.failed_step);
             let wanted = || attempt.wanted.iter().find(|(wanted, _)| *wanted == variable).map(|&(_, value)| value);

@@ -3,7 +3,7 @@
 use super::positions::{offset, range};
 use super::workspace::{Reach, Workspace};
 use crate::check::builtins::{ELEMENTS, FUNCTIONS};
-use crate::lower::Compilation;
+use crate::compiler::Compilation;
 use crate::syntax::lexer::lex;
 use crate::syntax::{FileId, Location, Sources};
 use crate::tools::author::doc::{Description, describe};

@@ -1,7 +1,7 @@
 //! The open files, and the packs that they belong to.
 
 use crate::check::modules::{EXTENSION, files_at, load_in};
-use crate::lower::{Compilation, Scrutiny, compile_modules};
+use crate::compiler::{Compilation, Scrutiny, compile_modules};
 use crate::syntax::Source;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,283 @@
+//! The work on one item: its text, and the facts of the route that is running. Memory is reused from item to item,
+//! and nothing in it is.
+//!
+//! The public methods are what a back end builds the body of a rule from.
+
+use super::backend::Backend;
+use super::facts::history::Moment;
+use super::facts::{Facts, Order, PENDING, Row, Rows};
+use super::limits::{self, Fault, Fuel};
+use super::matcher::{Matcher, Text};
+use super::profile::{Account, Profile};
+use super::tables::{ElementId, IndexId, RelationId, Route, Tables};
+use super::text::{Document, Vocabulary};
+use super::value::{Lists, ONE, Span, Value};
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+
+/// The result of a condition that took fewer steps is not worth remembering.
+const WORTH_REMEMBERING: i64 = 48;
+const MOST_REMEMBERED: usize = 1 << 18;
+
+pub struct Evaluation<'t> {
+    pub(super) tables: &'t Tables,
+    pub(super) backend: &'t (dyn Backend + Sync),
+    pub(super) route: &'t Route,
+    pub(super) document: Document,
+    pub(super) vocabulary: Vocabulary,
+    pub(super) lists: Lists,
+    pub(super) matcher: Matcher<'t>,
+    pub(super) facts: Facts<'t>,
+    pub(super) fuel: Fuel,
+    pub(super) profile: Profile,
+    /// What the model has replied about this item.
+    pub(super) given: Vec<(RelationId, Vec<Value>)>,
+    /// The depth of the layers that wait for others.
+    pub(super) depth: usize,
+    /// All layers before this one have run.
+    pub(super) layers_done: usize,
+    /// The rows that the running aggregates have found, innermost last.
+    pub(super) collected: Vec<Value>,
+    remembered: FxHashMap<Box<[Value]>, Option<Value>>,
+    /// Scratch space that no call keeps.
+    pub(super) cells: Vec<Value>,
+    pub(super) agendas: Vec<Vec<u64>>,
+    pub(super) read: Vec<bool>,
+}
+
+impl<'t> Evaluation<'t> {
+    pub(super) fn new(tables: &'t Tables, backend: &'t (dyn Backend + Sync)) -> Self {
+        static NO_ROUTE: LazyLock<Route> = LazyLock::new(Route::default);
+        Self {
+            tables,
+            backend,
+            route: &NO_ROUTE,
+            document: Document::default(),
+            vocabulary: Vocabulary::new(&tables.lexicon),
+            lists: Lists::default(),
+            matcher: Matcher::new(tables, backend.patterns()),
+            facts: Facts::new(tables),
+            fuel: Fuel::default(),
+            profile: Profile::default(),
+            given: Vec::new(),
+            depth: 0,
+            layers_done: 0,
+            collected: Vec::new(),
+            remembered: FxHashMap::default(),
+            cells: Vec::new(),
+            agendas: Vec::new(),
+            read: Vec::new(),
+        }
+    }
+
+    /// Starts on an item's story, question and options.
+    pub(super) fn begin_item(&mut self, item: (&str, &str, &[String])) -> Result<(), Fault> {
+        self.profile.enter(Account::Tokens);
+        self.vocabulary.reset(&self.tables.lexicon);
+        self.lists.clear();
+        self.given.clear();
+        self.fuel = Fuel::full();
+        self.document.read(item, &self.tables.lexicon, &mut self.vocabulary)?;
+        self.matcher.begin_item(&self.document);
+        self.profile.note_tokens(self.document.tokens.len());
+        self.profile.enter(Account::Reasoning);
+        Ok(())
+    }
+
+    pub(super) fn begin_route(&mut self, route: &'t Route) {
+        (self.route, self.depth, self.layers_done) = (route, 0, 0);
+        self.facts.clear();
+        self.matcher.begin_route();
+        self.collected.clear();
+        self.remembered.clear();
+    }
+
+    /// How many rows a relation has. It is derived when it is first asked for.
+    #[inline(always)]
+    pub fn size(&mut self, relation: RelationId) -> Result<Row, Fault> {
+        match self.facts.sizes[relation] {
+            PENDING => self.derive(relation),
+            size => Ok(size),
+        }
+    }
+
+    #[inline(always)]
+    pub fn spend(&mut self, steps: usize) -> Result<(), Fault> {
+        self.fuel.spend(steps)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, relation: RelationId, row: Row, width: usize) -> &[Value] {
+        self.facts.relations[relation].row_of_width(row, width)
+    }
+
+    #[inline(always)]
+    #[allow(dead_code, reason = "only generated code calls it")]
+    pub fn cells<const WIDTH: usize>(&self, relation: RelationId, row: Row) -> [Value; WIDTH] {
+        *self.row(relation, row, WIDTH).first_chunk().expect("it is that wide")
+    }
+
+    /// The rows that may have a key in the columns of an index.
+    #[inline(always)]
+    pub fn with_key(&mut self, relation: RelationId, index: IndexId, key: &[Value]) -> Result<Rows, Fault> {
+        let size = self.size(relation)?;
+        Ok(self.facts.with_key(index, size, key))
+    }
+
+    /// The facts that may lie in a span, in text order.
+    pub fn inside(&mut self, relation: RelationId, index: IndexId, outer: Value) -> Result<Rows, Fault> {
+        let size = self.size(relation)?;
+        Ok(self.facts.inside(index, size, Span::unpack(outer)))
+    }
+
+    /// The facts that may contain a span, in text order.
+    pub fn around(&mut self, relation: RelationId, index: IndexId, inner: Value) -> Result<Rows, Fault> {
+        let size = self.size(relation)?;
+        Ok(self.facts.around(index, size, Span::unpack(inner)))
+    }
+
+    /// The facts that may have a key, and a place between two numbers.
+    #[inline(always)]
+    pub fn placed(
+        &mut self,
+        relation: RelationId,
+        index: IndexId,
+        key: &[Value],
+        [least, most]: [Value; 2],
+        order: Order,
+    ) -> Result<Rows, Fault> {
+        let size = self.size(relation)?;
+        let place = |number: Value| (number / ONE).clamp(0, u32::MAX.into()) as u32;
+        Ok(self.facts.placed(index, size, key, (place(least), place(most)), order))
+    }
+
+    #[inline(always)]
+    pub fn advance(&self, rows: &mut Rows) -> Option<Row> {
+        self.facts.advance(rows)
+    }
+
+    /// Adds a row to a rule's head. Returns its number if it is new.
+    #[inline(always)]
+    pub fn insert(&mut self, head: RelationId, values: &[Value]) -> Result<Option<Row>, Fault> {
+        let (row, true) = self.facts.relations[head].insert(values) else { return Ok(None) };
+        self.facts.count += 1;
+        if self.facts.count > limits::FACTS { Err(Fault::Facts) } else { Ok(Some(row)) }
+    }
+
+    /// [`Self::insert`], compiled once for each width.
+    #[inline(never)]
+    #[allow(dead_code, reason = "only generated code calls it")]
+    pub fn insert_row<const WIDTH: usize>(
+        &mut self,
+        head: RelationId,
+        values: [Value; WIDTH],
+    ) -> Result<Option<Row>, Fault> {
+        self.insert(head, &values)
+    }
+
+    /// A rule has derived a fact from this match, which makes its text read.
+    #[inline]
+    pub fn confirm(&mut self, number: Value) {
+        self.facts.matches[number as usize].read = true;
+    }
+
+    #[inline]
+    pub fn list(&self, list: Value) -> &[Value] {
+        self.lists.get(list)
+    }
+
+    /// Whether a pattern of [`Route::tests`] matches somewhere in a span, or with `whole`, exactly that span.
+    #[inline(never)]
+    pub fn test(&mut self, test: usize, span: Value, whole: bool) -> Result<bool, Fault> {
+        let (test, span) = (self.route.tests[test].as_ref().expect("the route has the test"), Span::unpack(span));
+        if span.is_empty() {
+            return Ok(false);
+        }
+        self.gather_elements(&test.elements)?;
+        let text = Text { document: &self.document, vocabulary: &self.vocabulary };
+        self.matcher.test(test, span, whole, text, &mut self.fuel)
+    }
+
+    #[inline]
+    pub(super) fn gather_elements(&mut self, elements: &[ElementId]) -> Result<(), Fault> {
+        for &element in elements {
+            if !self.matcher.has_element(element) {
+                let relation = self.tables.patterns.elements[element as usize].relation;
+                self.size(relation)?;
+                let outer = self.profile.enter(Account::Patterns);
+                self.matcher.add_element(element, &self.facts.relations[relation], &self.document);
+                self.profile.leave(outer, 0);
+            }
+        }
+        Ok(())
+    }
+
+    /// The number of a key of a state or a belief.
+    #[inline(always)]
+    pub fn find_key(&mut self, relation: RelationId, key: &[Value]) -> Result<Option<Row>, Fault> {
+        Ok(if self.size(relation)? == 0 { None } else { self.facts.find_key(relation, key) })
+    }
+
+    /// How many keys a state or a belief has.
+    #[inline]
+    pub fn keys(&mut self, relation: RelationId) -> Result<Row, Fault> {
+        Ok(if self.size(relation)? == 0 { 0 } else { self.facts.history(relation).keys.len() })
+    }
+
+    #[inline(always)]
+    pub fn key(&self, relation: RelationId, key: Row, width: usize) -> &[Value] {
+        self.facts.history(relation).keys.row_of_width(key, width)
+    }
+
+    #[inline(always)]
+    #[allow(dead_code, reason = "only generated code calls it")]
+    pub fn key_cells<const WIDTH: usize>(&self, relation: RelationId, key: Row) -> [Value; WIDTH] {
+        *self.key(relation, key, WIDTH).first_chunk().expect("it is that wide")
+    }
+
+    /// The value of a state, with the update that set it.
+    #[inline(never)]
+    pub fn state(&self, relation: RelationId, key: Row, moment: Moment<Value>) -> Option<(Value, Row)> {
+        self.facts.state(relation, key, moment.map(Span::unpack))
+    }
+
+    /// What a chain believes, with the update that reached it.
+    pub fn belief(
+        &mut self,
+        relation: RelationId,
+        chain: Value,
+        key: Row,
+        moment: Moment<Value>,
+    ) -> Result<Option<(Value, Row)>, Fault> {
+        self.facts.believes(relation, chain, key, moment.map(Span::unpack), (&self.lists, &mut self.fuel))
+    }
+
+    /// What a costly condition came to before, or else the steps that are left. `inputs` starts with the condition's
+    /// number.
+    #[inline(always)]
+    pub fn recall(&self, inputs: &[Value]) -> Result<Option<Value>, i64> {
+        let known = if self.remembered.is_empty() { None } else { self.look_up(inputs) };
+        known.ok_or(self.fuel.left())
+    }
+
+    #[inline(never)]
+    fn look_up(&self, inputs: &[Value]) -> Option<Option<Value>> {
+        self.remembered.get(inputs).copied()
+    }
+
+    /// `steps_left` is what [`Self::recall`] gave.
+    #[inline(always)]
+    pub fn remember(&mut self, inputs: &[Value], steps_left: i64, result: Option<Value>) {
+        if steps_left - self.fuel.left() >= WORTH_REMEMBERING {
+            self.store(inputs, result);
+        }
+    }
+
+    #[inline(never)]
+    fn store(&mut self, inputs: &[Value], result: Option<Value>) {
+        if self.remembered.len() == MOST_REMEMBERED {
+            self.remembered.clear();
+        }
+        self.remembered.insert(inputs.into(), result);
+    }
+}
