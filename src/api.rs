@@ -2,7 +2,7 @@
 
 use crate::compiler::{Scrutiny, compile};
 use crate::engine::Fault;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::tools::author::explain::{Explainer, Node};
 use std::fmt;
 use std::path::Path;
@@ -17,7 +17,7 @@ fn past_limit(fault: Fault) -> Error {
 }
 
 /// Compiled rules. Threads can share them, each with a [`Solver`] of its own.
-pub struct Rules(Program);
+pub struct Rules(Executable);
 
 impl Rules {
     /// The packs that come with tomc.
@@ -30,7 +30,7 @@ impl Rules {
         let compilation =
             compile(Some(path.as_ref()), Scrutiny::Errors).map_err(|unreadable| Error(unreadable.to_string()))?;
         let errors: Vec<_> = compilation.errors().map(|error| error.render(compilation.sources(), false)).collect();
-        compilation.into_program().map(Self).ok_or_else(|| Error(errors.join("\n\n")))
+        compilation.into_program().map(Executable::from).map(Self).ok_or_else(|| Error(errors.join("\n\n")))
     }
 
     /// A solver reuses its memory from item to item, so keep it.

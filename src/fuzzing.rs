@@ -3,7 +3,7 @@
 use crate::check::modules::load_in;
 use crate::compiler::{Scrutiny, compile_modules};
 use crate::corpus::{FieldNames, Input, Reader};
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::model::reply;
 use crate::syntax::lexer::{Kind, lex, unquote};
 use crate::tools::author::explain::Explainer;
@@ -19,7 +19,7 @@ pub fn compiler(text: &str) {
     let modules = load_in((folder.clone(), folder), vec![file], &texts).expect("the file is at hand");
     let compilation = compile_modules(modules, Scrutiny::Everything);
     compilation.diagnostics.iter().take(3).for_each(|found| drop(found.render(compilation.sources(), false)));
-    compilation.into_program().iter().for_each(|program| drop(testing::run(program, "")));
+    compilation.into_program().map(Executable::from).iter().for_each(|program| drop(testing::run(program, "")));
 }
 
 pub fn formatter(text: &str) {
@@ -51,7 +51,7 @@ pub fn model_reply(text: &str) {
 
 /// A line each for the story, the question and the options. A used solver must answer as a fresh one does.
 pub fn engine(text: &str) {
-    static PROGRAM: LazyLock<Program> = LazyLock::new(crate::bundled::program);
+    static PROGRAM: LazyLock<Executable> = LazyLock::new(crate::bundled::program);
     thread_local!(static USED: std::cell::RefCell<Explainer<'static>> = Explainer::new(&PROGRAM).into());
     let mut lines = text.split('\n');
     let (story, question) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());

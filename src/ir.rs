@@ -256,18 +256,6 @@ impl Comparison {
             Self::AtLeast => Self::AtMost,
         }
     }
-
-    #[inline]
-    pub fn holds(self, left: Value, right: Value) -> bool {
-        match self {
-            Self::Equal => left == right,
-            Self::Unequal => left != right,
-            Self::Less => left < right,
-            Self::AtMost => left <= right,
-            Self::Greater => left > right,
-            Self::AtLeast => left >= right,
-        }
-    }
 }
 
 impl Slot {

@@ -3,7 +3,7 @@
 use crate::check::modules::files_at;
 use crate::compiler::{Scrutiny, compile};
 use crate::corpus::{Item, Place, warn};
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::stream::{CorpusArguments, json_line, map_in_order};
 use crate::syntax::{Diagnostic, Sources};
 use crate::tools::report::counted;
@@ -20,23 +20,26 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn compile(&self, scrutiny: Scrutiny) -> Result<Program> {
+    pub fn compile(&self, scrutiny: Scrutiny) -> Result<Executable> {
         if self.rules.is_none() && scrutiny == Scrutiny::Errors {
             return Ok(crate::bundled::program());
         }
         let compilation = compile(self.rules.as_deref(), scrutiny)?;
         let errors = compilation.errors().count();
         write_diagnostics(&mut io::stderr(), compilation.errors(), compilation.sources())?;
-        compilation.into_program().with_context(|| format!("the rules have {}", counted(errors, "error")))
+        compilation
+            .into_program()
+            .map(Executable::from)
+            .with_context(|| format!("the rules have {}", counted(errors, "error")))
     }
 
     /// A program that can take items.
-    pub fn solver(&self) -> Result<Program> {
+    pub fn solver(&self) -> Result<Executable> {
         self.solver_under(Scrutiny::Errors)
     }
 
     /// A pack's folder holds its sample too, so naming it as the corpus looks like naming the rules.
-    pub fn solver_for(&self, corpus: &CorpusArguments, scrutiny: Scrutiny) -> Result<Program> {
+    pub fn solver_for(&self, corpus: &CorpusArguments, scrutiny: Scrutiny) -> Result<Executable> {
         let is_pack = |path: &&PathBuf| path.is_dir() && files_at(path).is_ok();
         if let Some(pack) = corpus.paths.iter().filter(|_| self.rules.is_none()).find(is_pack) {
             let pack = pack.display();
@@ -47,7 +50,7 @@ impl Rules {
         self.solver_under(scrutiny)
     }
 
-    fn solver_under(&self, scrutiny: Scrutiny) -> Result<Program> {
+    fn solver_under(&self, scrutiny: Scrutiny) -> Result<Executable> {
         let program = self.compile(scrutiny)?;
         if program.tables.routes.is_empty() {
             bail!("the rules have no route, so no item would reach them; add one, as in `route mine;`");

@@ -16,10 +16,9 @@ pub fn listing(program: &Program) -> String {
                 Task::Fixpoint(_) => format!("  {fills}: to a fixpoint"),
                 Task::States { clock, .. } => format!("  {fills}: step in {clock:?} order"),
                 Task::Match(block) => {
-                    let rules = block
-                        .rules
-                        .iter()
-                        .map(|rule| format!("\n    {} from {:?}  // {}", name(rule.output), rule.pattern, rule.place));
+                    let rules = block.rules.iter().map(|rule| {
+                        format!("\n    {} from {:?}  // {}", name(rule.output), rule.pattern.node, rule.place)
+                    });
                     format!("  match{}", rules.collect::<String>())
                 }
                 other => format!("  {fills}: {other:?}"),

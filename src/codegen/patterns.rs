@@ -80,7 +80,14 @@ impl Survey<'_> {
 
     fn column_code(&self, column: ColumnId) -> TokenStream {
         let number = Literal::u32_unsuffixed(column);
-        if column < self.patterns.token_columns { quote!(frame.tokens(#number)) } else { quote!(frame.get(#number)) }
+        match self.patterns.derivation(column) {
+            None => quote!(frame.tokens(#number)),
+            Some(Derived::Ahead(Node::Group(id))) => {
+                let backward = name(id, Way::Backward);
+                quote!(frame.ahead(#number, #backward))
+            }
+            Some(_) => quote!(frame.get(#number)),
+        }
     }
 
     /// Statements that move `at` over a node.
@@ -106,8 +113,8 @@ impl Survey<'_> {
                 quote!(at & #not #column)
             }
             Node::Fact(element) => {
-                let columns = Literal::u32_unsuffixed(self.patterns.elements[element as usize].columns);
-                quote!(frame.facts::<#is_forward>(#columns, at))
+                let element = Literal::u32_unsuffixed(element);
+                quote!(frame.facts::<#is_forward>(#element, at))
             }
             Node::Group(id) if self.has_function(id, way) => {
                 let name = name(id, way);
@@ -186,11 +193,11 @@ pub fn module(tables: &Tables) -> TokenStream {
     let mut survey = Survey { patterns: &tables.patterns, entries, uses, columns, traced };
     for route in &tables.routes {
         let rules = || route.blocks().flat_map(|block| &block.rules);
-        rules().for_each(|rule| survey.trace(rule.pattern));
-        let tests = route.tests.iter().flatten().map(|test| (test.pattern, test.starts));
-        for (pattern, starts) in rules().map(|rule| (rule.pattern, rule.starts)).chain(tests) {
-            survey.enter(pattern, Way::Forward);
-            survey.column(starts);
+        rules().for_each(|rule| survey.trace(rule.pattern.node));
+        let tests = route.tests.iter().flatten().map(|test| test.pattern);
+        for pattern in rules().map(|rule| rule.pattern).chain(tests) {
+            survey.enter(pattern.node, Way::Forward);
+            survey.column(pattern.starts);
         }
     }
     let shared = survey.uses.keys().copied().filter(|&(id, way)| survey.has_function(id, way));

@@ -20,10 +20,15 @@ pub fn module(program: &Program) -> TokenStream {
         let source = program.sources.text(rule.at).lines().map(|line| printable(line.trim()));
         let lines = [printable(&program.tables.rules[id].place), "```text".to_owned()].into_iter().chain(source);
         let comment = lines.chain(["```".to_owned()]).map(|line| format!(" {line}"));
+        let needs = program.tables.rules[id].needs.iter().map(|&relation| number(relation));
         let body = Writer { rule, blocks: 0 }.steps(&rule.steps, &End::Derive);
         quote! {
             #(#[doc = #comment])*
-            fn #name(fresh: Range<Row>, e: &mut Evaluation) -> Result<(), Fault> { #body Ok(()) }
+            fn #name(fresh: Range<Row>, e: &mut Evaluation) -> Result<(), Fault> {
+                #(if e.size(#needs)? == 0 { return Ok(()); })*
+                #body
+                Ok(())
+            }
         }
     });
     let table = (0..program.rules.len()).map(|id| if used.contains(&id) { name(id) } else { format_ident!("unused") });
@@ -261,20 +266,21 @@ impl Writer<'_> {
             Access::Fresh => return quote!(for row in fresh.clone() { e.spend(1)?; #body }),
             Access::Keyed { index, ref key } => {
                 let (index, key) = (number(index), self.array(key));
-                quote!(e.with_key(#id, #index, &#key))
+                quote!(e.with_key(#index, &#key))
             }
             Access::Inside { index, span } | Access::Around { index, span } => {
                 let method = if matches!(access, Access::Inside { .. }) { quote!(inside) } else { quote!(around) };
                 let (index, span) = (number(index), self.term(span));
-                quote!(e.#method(#id, #index, #span))
+                quote!(e.#method(#index, #span))
             }
             Access::Placed { index, ref key, between, order } => {
                 let (index, key, between, order) =
                     (number(index), self.array(key), self.array(&between), variant(order));
-                quote!(e.placed(#id, #index, &#key, #between, Order::#order))
+                quote!(e.placed(#index, &#key, #between, Order::#order))
             }
         };
-        quote!(let mut rows = #rows?; while let Some(row) = e.advance(&mut rows) { e.spend(1)?; #body })
+        let next = if matches!(access, Access::Keyed { .. }) { quote!(next_chained) } else { quote!(next_ranked) };
+        quote!(let mut rows = #rows?; while let Some(row) = e.#next(&mut rows) { e.spend(1)?; #body })
     }
 
     fn read(

@@ -28,6 +28,8 @@ pub struct Collector {
 }
 
 impl Collector {
+    /// Stands where none is under way.
+    pub const IDLE: Self = Self { aggregate: Aggregate::Count, floor: 0, rows: 0, extreme: None };
     /// It can tell that it has this many distinct rows.
     pub const MOST_COUNTED: usize = FEW;
 

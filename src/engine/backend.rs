@@ -9,7 +9,7 @@ use std::ops::Range;
 
 /// It walks the IR, or it is generated code. Both must spend the same steps, so that they stop at the same limits.
 pub trait Backend {
-    /// Inserts the rows that a rule derives. A rule of a fixpoint or a state reads only the rows `fresh` of its first
+    /// Inserts the rows that a rule derives, which are none while one of its needs is empty. A rule of a fixpoint or a state reads only the rows `fresh` of its first
     /// relation.
     fn derive(&self, rule: RuleId, fresh: Range<Row>, evaluation: &mut Evaluation) -> Result<(), Fault>;
 

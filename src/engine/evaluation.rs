@@ -5,7 +5,7 @@
 
 use super::backend::Backend;
 use super::facts::history::Moment;
-use super::facts::{Facts, Order, PENDING, Row, Rows};
+use super::facts::{Chain, Facts, Order, PENDING, Ranks, Row, hash, mark};
 use super::limits::{self, Fault, Fuel};
 use super::matcher::{Matcher, Text};
 use super::profile::{Account, Profile};
@@ -16,13 +16,17 @@ use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
 /// The result of a condition that took fewer steps is not worth remembering.
-const WORTH_REMEMBERING: i64 = 48;
+const WORTH_REMEMBERING: i64 = 200;
 const MOST_REMEMBERED: usize = 1 << 18;
 
 pub struct Evaluation<'t> {
     pub(super) tables: &'t Tables,
     pub(super) backend: &'t (dyn Backend + Sync),
     pub(super) route: &'t Route,
+    /// See [`Route::producers`].
+    pub(super) producers: &'t [u32],
+    /// Whether all facts are wanted, needed or not.
+    pub(super) is_watched: bool,
     pub(super) document: Document,
     pub(super) vocabulary: Vocabulary,
     pub(super) lists: Lists,
@@ -52,6 +56,8 @@ impl<'t> Evaluation<'t> {
             tables,
             backend,
             route: &NO_ROUTE,
+            producers: &[],
+            is_watched: false,
             document: Document::default(),
             vocabulary: Vocabulary::new(&tables.lexicon),
             lists: Lists::default(),
@@ -85,7 +91,7 @@ impl<'t> Evaluation<'t> {
     }
 
     pub(super) fn begin_route(&mut self, route: &'t Route) {
-        (self.route, self.depth, self.layers_done) = (route, 0, 0);
+        (self.route, self.producers, self.depth, self.layers_done) = (route, route.producers(), 0, 0);
         self.facts.clear();
         self.matcher.begin_route();
         self.collected.clear();
@@ -117,43 +123,64 @@ impl<'t> Evaluation<'t> {
         *self.row(relation, row, WIDTH).first_chunk().expect("it is that wide")
     }
 
+    #[inline(always)]
+    fn prepare(&mut self, index: IndexId) -> Result<(), Fault> {
+        if self.facts.indexes.is_up_to_date(index) { Ok(()) } else { self.update_index(index) }
+    }
+
+    #[inline(never)]
+    pub(super) fn update_index(&mut self, index: IndexId) -> Result<(), Fault> {
+        self.size(self.tables.indexes[index].relation)?;
+        // Deriving the relation may have used the index.
+        if !self.facts.indexes.is_up_to_date(index) {
+            self.facts.update_index(index);
+        }
+        Ok(())
+    }
+
     /// The rows that may have a key in the columns of an index.
     #[inline(always)]
-    pub fn with_key(&mut self, relation: RelationId, index: IndexId, key: &[Value]) -> Result<Rows, Fault> {
-        let size = self.size(relation)?;
-        Ok(self.facts.with_key(index, size, key))
+    pub fn with_key(&mut self, index: IndexId, key: &[Value]) -> Result<Chain, Fault> {
+        let key = hash(key.iter().copied());
+        loop {
+            match self.facts.indexes.with_key(index, key) {
+                Some(chain) => return Ok(chain),
+                None => self.update_index(index)?,
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn next_chained(&self, chain: &mut Chain) -> Option<Row> {
+        self.facts.indexes.next_chained(chain)
     }
 
     /// The facts that may lie in a span, in text order.
-    pub fn inside(&mut self, relation: RelationId, index: IndexId, outer: Value) -> Result<Rows, Fault> {
-        let size = self.size(relation)?;
-        Ok(self.facts.inside(index, size, Span::unpack(outer)))
+    pub fn inside(&mut self, index: IndexId, outer: Value) -> Result<Ranks, Fault> {
+        let Span { start, end } = Span::unpack(outer);
+        self.prepare(index).map(|()| self.facts.indexes.between(index, (start.into(), end.into()), Order::Ascending))
     }
 
     /// The facts that may contain a span, in text order.
-    pub fn around(&mut self, relation: RelationId, index: IndexId, inner: Value) -> Result<Rows, Fault> {
-        let size = self.size(relation)?;
-        Ok(self.facts.around(index, size, Span::unpack(inner)))
+    pub fn around(&mut self, index: IndexId, inner: Value) -> Result<Ranks, Fault> {
+        self.prepare(index).map(|()| self.facts.around(index, Span::unpack(inner)))
     }
 
     /// The facts that may have a key, and a place between two numbers.
     #[inline(always)]
-    pub fn placed(
-        &mut self,
-        relation: RelationId,
-        index: IndexId,
-        key: &[Value],
-        [least, most]: [Value; 2],
-        order: Order,
-    ) -> Result<Rows, Fault> {
-        let size = self.size(relation)?;
-        let place = |number: Value| (number / ONE).clamp(0, u32::MAX.into()) as u32;
-        Ok(self.facts.placed(index, size, key, (place(least), place(most)), order))
+    pub fn placed(&mut self, index: IndexId, key: &[Value], between: [Value; 2], order: Order) -> Result<Ranks, Fault> {
+        self.placed_by_hash(index, hash(key.iter().copied()), between, order)
+    }
+
+    #[inline(never)]
+    fn placed_by_hash(&mut self, index: IndexId, key: u32, between: [Value; 2], order: Order) -> Result<Ranks, Fault> {
+        let marks = between.map(|number| mark(key, (number / ONE).clamp(0, u32::MAX.into()) as u32));
+        self.prepare(index).map(|()| self.facts.indexes.between(index, marks.into(), order))
     }
 
     #[inline(always)]
-    pub fn advance(&self, rows: &mut Rows) -> Option<Row> {
-        self.facts.advance(rows)
+    pub fn next_ranked(&self, ranks: &mut Ranks) -> Option<Row> {
+        self.facts.indexes.next_ranked(ranks)
     }
 
     /// Adds a row to a rule's head. Returns its number if it is new.
@@ -198,17 +225,20 @@ impl<'t> Evaluation<'t> {
         self.matcher.test(test, span, whole, text, &mut self.fuel)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn gather_elements(&mut self, elements: &[ElementId]) -> Result<(), Fault> {
-        for &element in elements {
-            if !self.matcher.has_element(element) {
-                let relation = self.tables.patterns.elements[element as usize].relation;
-                self.size(relation)?;
-                let outer = self.profile.enter(Account::Patterns);
-                self.matcher.add_element(element, &self.facts.relations[relation], &self.document);
-                self.profile.leave(outer, 0);
-            }
-        }
+        elements.iter().try_for_each(|&element| {
+            if self.matcher.has_element(element) { Ok(()) } else { self.gather_element(element) }
+        })
+    }
+
+    #[inline(never)]
+    fn gather_element(&mut self, element: ElementId) -> Result<(), Fault> {
+        let relation = self.tables.patterns.elements[element as usize].relation;
+        self.size(relation)?;
+        let outer = self.profile.enter(Account::Patterns);
+        self.matcher.add_element(element, &self.facts.relations[relation], &self.document);
+        self.profile.leave(outer, 0);
         Ok(())
     }
 

@@ -1,16 +1,60 @@
 //! Turns the matches of a block into rows, and finds what no pattern has read.
 
 use super::evaluation::Evaluation;
-use super::facts::Match;
+use super::facts::{Facts, Match};
 use super::limits::Fault;
-use super::matcher::Text;
+use super::matcher::{Sink, Text};
 use super::tables::{Block, CaptureId, GAP, HEAD, MatchRule, Parts, builtin};
 use super::text::shape;
-use super::value::{Polarity, Span, Value};
+use super::value::{Lists, Polarity, Span, Value};
 
 /// A match's span, polarity and number come before its captures.
 const FIRST_CAPTURE: usize = 3;
-const MOST_COLUMNS: usize = 32;
+
+struct Recorder<'a, 't> {
+    reads: bool,
+    /// Whether matches that no rule reads get rows too.
+    keeps_all: bool,
+    facts: &'a mut Facts<'t>,
+    lists: &'a mut Lists,
+    cells: &'a mut Vec<Value>,
+}
+
+impl Sink for Recorder<'_, '_> {
+    #[inline(always)]
+    fn record(&mut self, rule: &MatchRule, span: Span, captures: &[(CaptureId, Value)]) {
+        let (mut polarity, number) = (Polarity::Positive, self.facts.matches.len() as Value);
+        if self.reads {
+            let (mut head, first_gap) = (span, self.facts.gaps.len() as u32);
+            captures.iter().filter(|entry| entry.0 == GAP).for_each(|gap| self.facts.gaps.push(Span::unpack(gap.1)));
+            captures.iter().find(|entry| entry.0 == HEAD).inspect(|marked| head = Span::unpack(marked.1));
+            polarity = self.facts.polarity(head);
+            let read = !rule.awaits_fact || rule.wanted.is_some_and(|wanted| wanted != polarity);
+            let gaps = Span::new(first_gap, self.facts.gaps.len() as u32);
+            self.facts.matches.push(Match { span, head, gaps, read });
+        }
+        if (rule.is_used || self.keeps_all) && rule.wanted.is_none_or(|wanted| wanted == polarity) {
+            self.add_row(rule, [span.pack(), polarity as Value, number], captures);
+        }
+    }
+}
+
+impl Recorder<'_, '_> {
+    #[inline]
+    fn add_row(&mut self, rule: &MatchRule, first: [Value; FIRST_CAPTURE], captures: &[(CaptureId, Value)]) {
+        let value = |(capture, &is_list): (CaptureId, &bool)| {
+            let mut captured = captures.iter().filter(|entry| entry.0 == capture).map(|entry| entry.1);
+            if !is_list {
+                return captured.next().expect("every path binds a single capture");
+            }
+            self.cells.clear();
+            captured.for_each(|value| self.cells.push(value));
+            self.lists.intern(self.cells)
+        };
+        self.facts.relations[rule.output].push_parts(&first, (0..).zip(&rule.captures).map(value));
+        self.facts.count += 1;
+    }
+}
 
 impl Evaluation<'_> {
     pub(super) fn extract(&mut self, block: &Block) -> Result<(), Fault> {
@@ -19,34 +63,8 @@ impl Evaluation<'_> {
             self.size(builtin::POLARITY)?;
         }
         let Self { document, vocabulary, matcher, facts, lists, cells, fuel, profile, .. } = self;
-        let mut row = [0; MOST_COLUMNS];
-        let record = |rule: &MatchRule, span: Span, captures: &[(CaptureId, Value)]| {
-            let captured = |capture| captures.iter().filter(move |entry| entry.0 == capture).map(|entry| entry.1);
-            let (mut polarity, number) = (Polarity::Positive, facts.matches.len() as Value);
-            if block.reads {
-                let (head, first_gap) = (captured(HEAD).next().map_or(span, Span::unpack), facts.gaps.len() as u32);
-                polarity = facts.polarity(head);
-                facts.gaps.extend(captured(GAP).map(Span::unpack));
-                let gaps = Span::new(first_gap, facts.gaps.len() as u32);
-                let read = !rule.awaits_fact || rule.wanted.is_some_and(|wanted| wanted != polarity);
-                facts.matches.push(Match { span, head, gaps, read });
-            }
-            if rule.wanted.is_some_and(|wanted| wanted != polarity) {
-                return;
-            }
-            row[..FIRST_CAPTURE].copy_from_slice(&[span.pack(), polarity as Value, number]);
-            for ((capture, &is_list), cell) in (0..).zip(&rule.captures).zip(&mut row[FIRST_CAPTURE..]) {
-                *cell = if is_list {
-                    cells.clear();
-                    cells.extend(captured(capture));
-                    lists.intern(cells)
-                } else {
-                    captured(capture).next().expect("every path binds a single capture")
-                };
-            }
-            facts.push(rule.output, &row[..FIRST_CAPTURE + rule.captures.len()]);
-        };
-        matcher.find(block, Text { document, vocabulary }, fuel, profile, record)
+        let recorder = Recorder { reads: block.reads, keeps_all: self.is_watched, facts, lists, cells };
+        matcher.find(block, Text { document, vocabulary }, fuel, profile, recorder)
     }
 
     /// Adds each longest run of unread words within a sentence. Punctuation needs no reading.

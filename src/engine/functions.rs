@@ -146,6 +146,17 @@ impl Evaluation<'_> {
     #[inline(never)]
     pub(super) fn key_of(&mut self, span: Span) -> Result<Value, Fault> {
         self.fuel.spend(span.len() as usize)?;
+        match self.document.tokens[span.range()] {
+            [token] if token.is(shape::WORD) => {
+                let key = self.vocabulary.key(token.word);
+                Ok(self.vocabulary.word(key).synonym.into())
+            }
+            _ => self.key_of_words(span),
+        }
+    }
+
+    #[inline(never)]
+    fn key_of_words(&mut self, span: Span) -> Result<Value, Fault> {
         let span = self.trimmed(span);
         let key = match &self.document.tokens[span.range()] {
             [token] => self.vocabulary.key(token.word),

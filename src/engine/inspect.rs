@@ -101,7 +101,7 @@ impl<'t> Solver<'t> {
     /// How far a pattern of a block that has run gets from `start`, unless it matches there.
     pub fn failure_point(&mut self, block: &Block, rule: &MatchRule, start: u32) -> Result<Option<u32>, Fault> {
         let text = Text { document: &self.0.document, vocabulary: &self.0.vocabulary };
-        self.0.matcher.failure_point((rule.pattern, &block.elements), start, text, &mut self.0.fuel)
+        self.0.matcher.failure_point((rule.pattern.node, &block.elements), start, text, &mut self.0.fuel)
     }
 
     /// Lets a watcher run one rule over the facts.

@@ -19,10 +19,11 @@ impl Evaluation<'_> {
     /// A `watcher` runs every layer in order, needed or not.
     pub(super) fn pass_checkpoints(&mut self, watcher: Option<&dyn Backend>) -> Result<Option<Checkpoint>, Fault> {
         let route = self.route;
+        self.is_watched = watcher.is_some();
         for &checkpoint in &route.checkpoints {
             let (Checkpoint::Require(relation) | Checkpoint::Decline(relation) | Checkpoint::Examine(relation)) =
                 checkpoint;
-            if let Some((watcher, layer)) = watcher.zip(route.producer(relation)) {
+            if let Some((watcher, layer)) = watcher.zip(self.producer(relation)) {
                 self.run_until(layer + 1, watcher)?;
             }
             match (checkpoint, self.size(relation)?) {
@@ -32,6 +33,11 @@ impl Evaluation<'_> {
         }
         watcher.map_or(Ok(()), |watcher| self.run_until(route.layers.len(), watcher))?;
         Ok(None)
+    }
+
+    #[inline]
+    fn producer(&self, relation: RelationId) -> Option<usize> {
+        self.producers.get(relation).map(|&layer| layer as usize).filter(|&layer| layer < self.route.layers.len())
     }
 
     /// Runs the layers before `end` that have not run.
@@ -49,7 +55,7 @@ impl Evaluation<'_> {
     /// Returns the relation's size. One that the route lacks is empty.
     #[inline(never)]
     pub(super) fn derive(&mut self, relation: RelationId) -> Result<Row, Fault> {
-        match self.route.producer(relation) {
+        match self.producer(relation) {
             Some(number) if self.depth > DEEPEST => self.run_until(number + 1, self.backend)?,
             Some(number) => self.run(&self.route.layers[number], self.backend)?,
             None => self.facts.open(relation),
@@ -57,22 +63,22 @@ impl Evaluation<'_> {
         Ok(self.facts.sizes[relation])
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, layer: &Layer, backend: &dyn Backend) -> Result<(), Fault> {
-        let relation = layer.fills[0];
-        layer.fills.iter().for_each(|&relation| self.facts.open(relation));
+        let fills = &layer.fills[..];
+        fills.iter().for_each(|&relation| self.facts.open(relation));
         self.depth += layer.depth;
-        for &rule in &layer.rules {
-            self.apply(rule, 0..0, backend)?;
-        }
+        layer.rules.iter().try_for_each(|&rule| self.apply(rule, 0..0, backend))?;
+        fills.iter().for_each(|&relation| self.facts.publish(relation));
         if !matches!(layer.task, Task::None) {
-            self.perform(&layer.task, relation, backend)?;
-            layer.fills.iter().for_each(|&relation| self.facts.publish(relation));
+            self.perform(&layer.task, fills[0], backend)?;
+            fills.iter().for_each(|&relation| self.facts.publish(relation));
         }
         self.depth -= layer.depth;
         if self.facts.count > limits::FACTS { Err(Fault::Facts) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn perform(&mut self, task: &Task, relation: RelationId, backend: &dyn Backend) -> Result<(), Fault> {
         let is_reading = matches!(task, Task::Text(_) | Task::Match(_) | Task::Polarity(_) | Task::Unread { .. });
         let outer = self.profile.enter(if is_reading { Account::Patterns } else { Account::Reasoning });
@@ -89,7 +95,8 @@ impl Evaluation<'_> {
             }
             Task::Match(ref block) => {
                 self.extract(block)?;
-                let matched = block.rules.iter().filter(|rule| !self.facts.relations[rule.output].is_empty());
+                let rules = if self.is_watched { &block.rules[..] } else { &[] };
+                let matched = rules.iter().filter(|rule| !self.facts.relations[rule.output].is_empty());
                 matched.for_each(|rule| backend.note_match(rule.output));
             }
             Task::Polarity(ref cues) => self.apply_cues(cues)?,
@@ -119,23 +126,22 @@ impl Evaluation<'_> {
 
     #[inline(always)]
     fn apply(&mut self, rule: RuleId, fresh: Range<Row>, backend: &dyn Backend) -> Result<(), Fault> {
-        let shape = &self.tables.rules[rule];
-        for &relation in &shape.needs {
-            if self.size(relation)? == 0 {
-                return Ok(());
-            }
-        }
-        let (outer, before) = (self.profile.enter(Account::Rule(rule)), self.facts.sizes[shape.head]);
+        if self.profile.is_on() { self.apply_timed(rule, fresh, backend) } else { backend.derive(rule, fresh, self) }
+    }
+
+    #[cold]
+    fn apply_timed(&mut self, rule: RuleId, fresh: Range<Row>, backend: &dyn Backend) -> Result<(), Fault> {
+        let head = self.tables.rules[rule].head;
+        let (outer, before) = (self.profile.enter(Account::Rule(rule)), self.facts.relations[head].len());
         backend.derive(rule, fresh, self)?;
-        self.facts.publish(shape.head);
-        self.profile.leave(outer, self.facts.sizes[shape.head] - before);
+        self.profile.leave(outer, self.facts.relations[head].len() - before);
         Ok(())
     }
 
     fn apply_cues(&mut self, cues: &[Cue]) -> Result<(), Fault> {
         for cue in cues {
             if self.size(cue.matches)? > 0 {
-                self.size(cue.scope)?;
+                self.update_index(cue.scopes)?;
                 self.facts.apply_cue(cue, &self.document, &mut self.fuel)?;
             }
         }
@@ -143,9 +149,10 @@ impl Evaluation<'_> {
     }
 
     /// Semi-naive evaluation: each rule sees each row of its first relation once.
+    #[inline(never)]
     fn reach_fixpoint(&mut self, rules: &[(RuleId, RelationId)], backend: &dyn Backend) -> Result<(), Fault> {
         let mut seen: SmallVec<[Row; 16]> = smallvec::smallvec![0; rules.len()];
-        let mut progressed = true;
+        let (mut progressed, first_index) = (true, self.facts.indexes.in_use().len());
         while std::mem::take(&mut progressed) {
             self.fuel.spend(rules.len())?;
             for (&(rule, relation), seen) in rules.iter().zip(&mut seen) {
@@ -153,6 +160,9 @@ impl Evaluation<'_> {
                 if !fresh.is_empty() {
                     (*seen, progressed) = (fresh.end, true);
                     self.apply(rule, fresh, backend)?;
+                    let (head, indexes) = (self.tables.rules[rule].head, &self.tables.indexes);
+                    self.facts.publish(head);
+                    self.facts.indexes.outdate(first_index, |index| indexes[index].relation == head);
                 }
             }
         }
@@ -160,6 +170,7 @@ impl Evaluation<'_> {
     }
 
     /// A handler reads its group only before its own event, so the updates of one step cannot see each other.
+    #[inline(never)]
     fn step_states(
         &mut self,
         handlers: &[(RuleId, RelationId)],
@@ -181,15 +192,13 @@ impl Evaluation<'_> {
             let time = |row| self.facts.times.of(self.facts.relations[trigger].span(row).start, clock);
             agenda.extend((0..size).map(|row| (u64::from(time(row)) << BITS | handler) << BITS | u64::from(row)));
         }
-        // Each handler's steps are mostly in order already, and this sort merges such runs.
-        agenda.sort();
+        agenda.sort_unstable();
         for step in agenda.drain(..) {
             let [time, handler, row] = [2, 1, 0].map(|nth| (step >> (nth * BITS)) as u32 & ((1 << BITS) - 1));
             let rule = handlers[handler as usize].0;
             let state = self.tables.rules[rule].head;
-            let before = self.facts.sizes[state];
             self.apply(rule, row..row + 1, backend)?;
-            self.facts.step_state(state, before, time);
+            self.facts.step_state(state, time);
         }
         self.agendas.push(agenda);
         Ok(())

@@ -29,7 +29,7 @@ pub use backend::Backend;
 pub use evaluation::Evaluation;
 pub use facts::belief::{UPDATE_COLUMNS, role};
 pub use facts::history::{Moment, STATE_COLUMNS};
-pub use facts::{Order, Row, Rows};
+pub use facts::{Order, Ranks, Row};
 pub use functions::Function;
 pub use limits::Fault;
 pub use matcher::RegexSet;

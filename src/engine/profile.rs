@@ -96,6 +96,16 @@ impl Profile {
         }
     }
 
+    #[inline(always)]
+    pub fn note_match(&mut self, output: RelationId) {
+        self.0.iter_mut().for_each(|running| running.ledger.cost(Account::Pattern(output)).matches += 1);
+    }
+
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn note_tokens(&mut self, tokens: usize) {
         self.0.iter_mut().for_each(|running| running.ledger.tokens += tokens);
     }

@@ -1,9 +1,7 @@
 //! The one machine word that holds every value of the language. Types are checked at compile time, so it has no tag.
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 /// A number in thousandths, a packed [`Span`], or the id of an interned text or list.
@@ -87,6 +85,9 @@ impl Polarity {
         [(Self::Positive, "positive"), (Self::Negative, "negative"), (Self::Suspended, "suspended")];
 }
 
+/// A multiplier that spreads the bits of a value, for hashing.
+pub(super) const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// The lists of one item. Equal lists get the same id, so they compare like any other value.
 #[derive(Default)]
 pub struct Lists {
@@ -105,15 +106,22 @@ impl Lists {
         &self.cells[Span::unpack(list).range()]
     }
 
+    #[inline]
     pub fn intern(&mut self, items: &[Value]) -> Value {
+        if items.is_empty() { Span::default().pack() } else { self.intern_items(items) }
+    }
+
+    fn intern_items(&mut self, items: &[Value]) -> Value {
         let Self { cells, ids } = self;
-        let hash = FxBuildHasher.hash_one(items);
-        if let Some(&id) = ids.find(hash, |&id| cells[Span::unpack(id).range()] == *items) {
-            return id;
+        let hash = |items: &[Value]| {
+            items.iter().fold(1, |hash: u64, &item| (hash ^ item as u64).wrapping_mul(MIX).rotate_left(26))
+        };
+        let is_same = |&id: &Value| cells[Span::unpack(id).range()].iter().eq(items);
+        let new = Span::new(cells.len() as u32, (cells.len() + items.len()) as u32).pack();
+        let id = *ids.entry(hash(items), is_same, |&id| hash(&cells[Span::unpack(id).range()])).or_insert(new).get();
+        if id == new {
+            items.iter().for_each(|&item| cells.push(item));
         }
-        let id = Span::new(cells.len() as u32, (cells.len() + items.len()) as u32).pack();
-        cells.extend_from_slice(items);
-        ids.insert_unique(hash, id, |&id| FxBuildHasher.hash_one(&cells[Span::unpack(id).range()]));
         id
     }
 }

@@ -19,7 +19,6 @@ pub struct Graph {
     /// For each group, how many loops lie inside each other in it.
     loop_depths: Vec<usize>,
     elements: Interned<Element>,
-    element_ids: FxHashMap<Element, ElementId>,
 }
 
 fn is_check(node: &Node) -> bool {
@@ -38,20 +37,18 @@ impl Graph {
     }
 
     pub fn element(&mut self, relation: RelationId, constants: &[(usize, Value)], bound: Vec<usize>) -> ElementId {
-        let element = Element { relation, constants: constants.to_vec(), bound, columns: 0 };
-        *self.element_ids.entry(element.clone()).or_insert_with(|| {
-            let (id, columns) = (self.elements.len() as ElementId, DERIVED | self.derived.len() as ColumnId);
-            self.elements.insert(Element { columns, ..element });
-            self.derived.extend([Derived::Facts(id); 3]);
-            id
-        })
+        self.elements.insert_full(Element { relation, constants: constants.to_vec(), bound }).0 as ElementId
     }
 
-    fn group_of(&self, node: Node) -> Option<&Group> {
+    pub fn derivation(&self, column: ColumnId) -> Option<Derived> {
+        (column & DERIVED != 0).then(|| self.derived[(column & !DERIVED) as usize])
+    }
+
+    pub fn group_of(&self, node: Node) -> Option<&Group> {
         if let Node::Group(id) = node { Some(&self.groups[id as usize]) } else { None }
     }
 
-    fn captures(&self, node: Node) -> bool {
+    pub fn captures(&self, node: Node) -> bool {
         self.group_of(node).is_some_and(|group| group.plain.is_some())
     }
 
@@ -60,9 +57,11 @@ impl Graph {
         self.group_of(node).and_then(|group| group.plain).unwrap_or(node)
     }
 
-    /// The parts of a group of some kind, or else the node itself.
-    fn parts(&self, node: Node, kind: GroupKind) -> Vec<Node> {
-        self.group_of(node).filter(|group| group.kind == kind).map_or(vec![node], |group| group.parts.clone())
+    /// The parts of a sequence that captures nothing, or else the node itself.
+    fn parts(&self, node: Node) -> Vec<Node> {
+        self.group_of(node)
+            .filter(|group| group.kind == GroupKind::Sequence && group.plain.is_none())
+            .map_or(vec![node], |group| group.parts.clone())
     }
 
     fn loop_depth(&self, parts: &[Node]) -> usize {
@@ -74,8 +73,12 @@ impl Graph {
         if let ([part], GroupKind::Sequence | GroupKind::Choice) = (&parts[..], kind) {
             return *part;
         }
-        let depth = self.loop_depth(&parts) + usize::from(matches!(kind, GroupKind::Repeat { .. }));
-        let (id, is_new) = self.groups.insert_full(Group { kind, parts, plain });
+        self.intern(Group { kind, parts, plain, marks: Vec::new() })
+    }
+
+    fn intern(&mut self, group: Group) -> Node {
+        let depth = self.loop_depth(&group.parts) + usize::from(matches!(group.kind, GroupKind::Repeat { .. }));
+        let (id, is_new) = self.groups.insert_full(group);
         self.loop_depths.extend(is_new.then_some(depth));
         Node::Group(id as GroupId)
     }
@@ -102,13 +105,26 @@ impl Graph {
             return self.group(GroupKind::Sequence, parts, None);
         };
         // Tracing a match takes the text between two captures as one part.
-        let spliced =
-            |&part: &Node| if self.captures(part) { self.parts(part, GroupKind::Sequence) } else { vec![part] };
-        let parts: Vec<_> = parts.iter().flat_map(spliced).collect();
         let runs: Vec<_> = parts.chunk_by(|&a, &b| !self.captures(a) && !self.captures(b)).collect();
-        let parts =
-            runs.into_iter().map(|run| if let [part] = run { *part } else { self.sequence(run.to_vec()) }).collect();
-        self.group(GroupKind::Sequence, parts, Some(plain))
+        let mut whole = Group { kind: GroupKind::Sequence, parts: Vec::new(), plain: Some(plain), marks: Vec::new() };
+        for run in runs {
+            let run = if let [part] = run { *part } else { self.sequence(run.to_vec()) };
+            let (Group { parts, marks, .. }, before) = (self.as_capturing_sequence(run), whole.parts.len() as u32);
+            whole.marks.extend(marks.into_iter().map(|mark| Mark {
+                first: before + mark.first,
+                last: before + mark.last,
+                ..mark
+            }));
+            whole.parts.extend(parts);
+        }
+        self.intern(whole)
+    }
+
+    fn as_capturing_sequence(&self, node: Node) -> Group {
+        let group = self.group_of(node).filter(|group| group.kind == GroupKind::Sequence && group.plain.is_some());
+        let wrapped =
+            || Group { kind: GroupKind::Sequence, parts: vec![node], plain: Some(self.plain(node)), marks: Vec::new() };
+        group.cloned().unwrap_or_else(wrapped)
     }
 
     /// Only neighbours are folded, since the order of the alternatives decides what is captured around them.
@@ -125,7 +141,7 @@ impl Graph {
             return Node::MayTake(column);
         }
         let plain = self.plain_form(&[body], |graph, body| graph.optional(body[0]));
-        self.group(GroupKind::Optional, self.parts(body, GroupKind::Sequence), plain)
+        self.group(GroupKind::Optional, self.parts(body), plain)
     }
 
     /// Any number of times.
@@ -135,12 +151,20 @@ impl Graph {
         }
         let plain = self.plain_form(&[body], |graph, body| graph.repeat(body[0]));
         let kind = GroupKind::Repeat { deep: self.loop_depth(&[body]) >= DEEP };
-        self.group(kind, self.parts(body, GroupKind::Sequence), plain)
+        self.group(kind, self.parts(body), plain)
     }
 
-    /// `kind` is one that captures.
-    pub fn capture(&mut self, kind: GroupKind, body: Node) -> Node {
-        self.group(kind, vec![body], Some(self.plain(body)))
+    /// See [`Mark`].
+    pub fn capture(&mut self, capture: CaptureId, bound: Option<(ElementId, u16)>, body: Node) -> Node {
+        let mut group = self.as_capturing_sequence(body);
+        group.marks.push(Mark { capture, first: 0, last: group.parts.len() as u32 - 1, bound });
+        self.intern(group)
+    }
+
+    pub fn gap(&mut self) -> Node {
+        let anything = Node::TakeMany(column::ANY);
+        let gap = self.group(GroupKind::Gap, vec![anything], Some(anything));
+        self.capture(GAP, None, gap)
     }
 
     /// A look ahead or, with `behind`, one behind whose matches may be long.
@@ -166,26 +190,28 @@ impl Graph {
                 Task::Match(block) => Some(block),
                 _ => None,
             });
-            let rules = blocks.flat_map(|block| &mut block.rules).map(|rule| (&mut rule.pattern, &mut rule.starts));
-            let tests = route.tests.iter_mut().flatten().map(|test| (&mut test.pattern, &mut test.starts));
-            rules.chain(tests).for_each(|(pattern, starts)| (*pattern, *starts) = (node(*pattern), column(*starts)));
+            let rules = blocks.flat_map(|block| &mut block.rules).map(|rule| &mut rule.pattern);
+            let tests = route.tests.iter_mut().flatten().map(|test| &mut test.pattern);
+            rules
+                .chain(tests)
+                .for_each(|pattern| (pattern.node, pattern.starts) = (node(pattern.node), column(pattern.starts)));
         }
         let derived = |derived| match derived {
             Derived::Ahead(pattern) => Derived::Ahead(node(pattern)),
             Derived::Behind { pattern, long } => Derived::Behind { pattern: node(pattern), long },
-            Derived::Regex(_) | Derived::Facts(_) => derived,
+            Derived::Regex(_) => derived,
         };
-        let group = |Group { kind, parts, plain }| Group {
+        let group = |Group { kind, parts, plain, marks }| Group {
+            marks,
             kind,
             parts: parts.into_iter().map(node).collect(),
             plain: plain.map(node),
         };
-        let element = |element: Element| Element { columns: column(element.columns), ..element };
         Patterns {
             token_columns,
             derived: self.derived.into_iter().map(derived).collect(),
             groups: self.groups.into_iter().map(group).collect(),
-            elements: self.elements.into_iter().map(element).collect(),
+            elements: self.elements.into_iter().collect(),
         }
     }
 }

@@ -101,11 +101,10 @@ impl LexiconBuilder {
 
     /// Adds an entry of a set to the trie.
     fn prefix(&mut self, entry: &[WordId]) -> Prefix {
-        self.note(entry[0], traits::LISTED | if entry.len() > 1 { traits::STARTS_PHRASE } else { 0 });
-        entry[1..].iter().fold(entry[0], |shorter, &word| {
-            self.note(word, traits::CONTINUES_PHRASE);
-            LONGER | self.prefixes.insert_full((shorter, word)).0 as Prefix
-        })
+        self.note(entry[0], traits::LISTED);
+        entry[1..]
+            .iter()
+            .fold(entry[0], |shorter, &word| LONGER | self.prefixes.insert_full((shorter, word)).0 as Prefix)
     }
 
     pub fn set(&mut self, checked: &Checked, words: &Words, extensions: &[&(usize, Words)]) -> Set {
@@ -118,14 +117,32 @@ impl LexiconBuilder {
             self.entries(checked, &leaves).into_iter().filter(|entry| !entry.is_empty()).cloned().collect();
         let mut by_length: BTreeMap<u32, Vec<Prefix>> = BTreeMap::new();
         entries.iter().for_each(|entry| by_length.entry(entry.len() as u32).or_default().push(self.prefix(entry)));
-        let column = |(length, mut members): (u32, Vec<Prefix>)| {
-            members.sort_unstable();
-            members.dedup();
-            (length, self.first_set() + self.members.insert_full(members).0 as ColumnId)
-        };
-        let set: Set = by_length.into_iter().map(column).collect();
+        let set: Set = by_length.into_iter().map(|(length, members)| (length, self.column_of(members))).collect();
         self.sets.insert(leaves, set.clone());
         set
+    }
+
+    /// How many words and phrases a column has, unless it has one that nearly every frame holds.
+    pub fn rare_members(&self, column: ColumnId) -> Option<usize> {
+        let members = self.members.get_index(column.checked_sub(self.first_set())? as usize)?;
+        let is_common = |&member: &Prefix| {
+            let is_stopword = self.traits.get(&member).is_some_and(|traits| traits & traits::STOPWORD != 0);
+            member & LONGER == 0 && (is_stopword || !self.words[member as usize].starts_with(char::is_alphanumeric))
+        };
+        (!members.iter().any(is_common)).then_some(members.len())
+    }
+
+    /// A column of all that these columns of sets have.
+    pub fn union(&mut self, columns: &[ColumnId]) -> ColumnId {
+        let first_set = self.first_set();
+        let members = columns.iter().flat_map(|column| &self.members[(column - first_set) as usize]);
+        self.column_of(members.copied().collect())
+    }
+
+    fn column_of(&mut self, mut members: Vec<Prefix>) -> ColumnId {
+        members.sort_unstable();
+        members.dedup();
+        self.first_set() + self.members.insert_full(members).0 as ColumnId
     }
 
     pub fn finish(self) -> Lexicon {
@@ -142,22 +159,32 @@ impl LexiconBuilder {
 
         // The columns of each word, and then of each longer prefix.
         let (mut regexes, words) = (RegexSet::new(&lexicon), lexicon.words.len());
-        let matching = |word: &Word| regexes.columns_of(&lexicon.letters[word.letters.range()], &lexicon).collect();
-        let mut columns: Vec<Vec<ColumnId>> = lexicon.words.iter().map(matching).collect();
-        columns.resize(words + self.prefixes.len(), Vec::new());
+        let mut columns: Vec<Vec<ColumnId>> = vec![Vec::new(); words + self.prefixes.len()];
+        let starting = self
+            .prefixes
+            .iter()
+            .filter(|(shorter, _)| shorter & LONGER == 0)
+            .map(|&(word, _)| (word, column::STARTS_PHRASE));
+        for (word, column) in starting.chain(self.prefixes.iter().map(|&(_, word)| (word, column::CONTINUES_PHRASE))) {
+            let known = &mut columns[word as usize];
+            known.extend((known.last() != Some(&column)).then_some(column));
+        }
+        for (word, columns) in lexicon.words.iter().zip(&mut columns) {
+            regexes.add_columns(&lexicon.letters[word.letters.range()], &lexicon, columns);
+        }
         for (column, members) in (first_set..).zip(&self.members) {
             let place = |member: Prefix| {
                 if member & LONGER == 0 { member as usize } else { words + (member & !LONGER) as usize }
             };
             members.iter().for_each(|&member| columns[place(member)].push(column));
         }
-        let mut classes = Interned::from_iter([Vec::new()]);
-        let ids: Vec<_> = columns.into_iter().map(|columns| classes.insert_full(columns).0 as ClassId).collect();
+        let mut classes = Interned::from_iter([None]);
+        let ids: Vec<_> = columns.into_iter().map(|columns| classes.insert_full(Some(columns)).0 as ClassId).collect();
         lexicon.words.iter_mut().zip(&ids).for_each(|(word, &class)| word.class = class);
         lexicon.phrases = self.prefixes.into_iter().zip((LONGER..).zip(ids[words..].iter().copied())).collect();
         for columns in classes {
             let first = lexicon.memberships.len() as u32;
-            lexicon.memberships.extend(columns);
+            lexicon.memberships.extend(columns.unwrap_or_default());
             lexicon.classes.push(Span::new(first, lexicon.memberships.len() as u32));
         }
         lexicon

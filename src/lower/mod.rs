@@ -2,6 +2,7 @@
 //! compiles the patterns.
 
 mod bounds;
+mod clues;
 mod dependencies;
 mod graph;
 mod indexes;

@@ -1,11 +1,12 @@
 //! Compiles the patterns of one route, with its extensions, into the graph of all patterns.
 
+use super::clues::Clues;
 use super::dependencies::Dependencies;
 use super::graph::Graph;
 use super::lexicon::LexiconBuilder;
 use crate::check::budget::Budget;
 use crate::check::program::{Pattern, Words};
-use crate::engine::tables::{Derived, ElementId, GroupKind, LOOK_BEHIND, Node, PatternTest, column};
+use crate::engine::tables::{self, Derived, ElementId, LOOK_BEHIND, Node, PatternTest, column};
 use crate::syntax::{Code, Diagnostic, Located, Location, limits};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -15,6 +16,7 @@ pub struct PatternCompiler<'a, 'b> {
     extensions: Vec<&'a (usize, Words)>,
     lexicon: &'b mut LexiconBuilder,
     graph: &'b mut Graph,
+    clues: Clues,
     /// What each choice of words comes to with this route's extensions.
     sets: FxHashMap<&'a Words, Compiled>,
     faults: &'b mut Vec<Diagnostic>,
@@ -57,14 +59,14 @@ impl<'a, 'b> PatternCompiler<'a, 'b> {
     ) -> Self {
         let extensions =
             route.scope.modules.iter().flat_map(|&module| &route.checked.modules[module].word_extensions).collect();
-        let (sets, opened, at, elements) = Default::default();
-        Self { route, extensions, lexicon, graph, sets, faults, opened, at, elements, budget: 0 }
+        let (clues, sets, opened, at, elements) = Default::default();
+        Self { route, extensions, lexicon, graph, clues, sets, faults, opened, at, elements, budget: 0 }
     }
 
     pub fn compile(&mut self, pattern: &'a Located<Pattern>) -> PatternTest {
         (self.at, self.budget) = (pattern.at, 2 * limits::PATTERN_SIZE);
         let was_exhausted = self.lexicon.budget.is_exhausted();
-        let Compiled { node, least, .. } = self.pattern(pattern);
+        let Compiled { node, least, most } = self.pattern(pattern);
         if least == 0 {
             self.fault(
                 Code::BadPattern,
@@ -77,7 +79,10 @@ impl<'a, 'b> PatternCompiler<'a, 'b> {
             self.faults.push(Budget::fault(pattern.at));
         }
         let starts = self.graph.column(Derived::Ahead(self.graph.plain(node)));
-        PatternTest { pattern: node, starts, elements: std::mem::take(&mut self.elements).into_iter().collect() }
+        let clue = self.graph.derivation(starts).and_then(|_| self.clues.column(node, self.graph, self.lexicon));
+        let length = (least == most && most < MANY).then_some(most as u32);
+        let pattern = tables::Pattern { node, starts, clue, length, captures: self.graph.captures(node) };
+        PatternTest { pattern, elements: std::mem::take(&mut self.elements).into_iter().collect() }
     }
 
     fn fault(&mut self, code: Code, at: Location, message: &str, help: &str) {
@@ -104,8 +109,7 @@ impl<'a, 'b> PatternCompiler<'a, 'b> {
                 let element =
                     self.graph.element(relation, constants, captures.iter().map(|&(column, _)| column).collect());
                 self.elements.insert(element);
-                let bind =
-                    |fact, (nth, &(_, capture))| self.graph.capture(GroupKind::Bind { element, nth, capture }, fact);
+                let bind = |fact, (nth, &(_, capture))| self.graph.capture(capture, Some((element, nth)), fact);
                 Compiled { node: (0..).zip(captures).fold(Node::Fact(element), bind), least: 1, most: MANY }
             }
             Pattern::Open(open) if self.opened.contains(&open) => {
@@ -128,11 +132,9 @@ impl<'a, 'b> PatternCompiler<'a, 'b> {
             Pattern::Repeat { ref body, optional, many, at } => self.repeat(body, optional, many, at),
             Pattern::Capture(capture, ref body) => {
                 let body = self.pattern(body);
-                Compiled { node: self.graph.capture(GroupKind::Capture(capture), body.node), ..body }
+                Compiled { node: self.graph.capture(capture, None, body.node), ..body }
             }
-            Pattern::Gap => {
-                Compiled { node: self.graph.capture(GroupKind::Gap, Node::TakeMany(column::ANY)), least: 0, most: MANY }
-            }
+            Pattern::Gap => Compiled { node: self.graph.gap(), least: 0, most: MANY },
             Pattern::Look { ref body, behind, wanted } => {
                 let body = self.pattern(body);
                 no_token(self.graph.look(body.node, behind.then_some(body.most >= MANY), wanted))
@@ -147,8 +149,9 @@ impl<'a, 'b> PatternCompiler<'a, 'b> {
             let set = self.lexicon.set(self.route.checked, words, &self.extensions);
             let entries =
                 |&(length, column)| if length == 1 { Node::Take(column) } else { Node::Phrase(column, length) };
-            let most = set.last().map_or(1, |&(length, _)| length as usize);
-            Compiled { node: self.graph.choice(set.iter().rev().map(entries).collect()), least: 1, most }
+            let [least, most] =
+                [set.first(), set.last()].map(|entries| entries.map_or(1, |entries| entries.0 as usize));
+            Compiled { node: self.graph.choice(set.iter().rev().map(entries).collect()), least, most }
         })
     }
 

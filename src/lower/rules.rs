@@ -18,6 +18,8 @@ pub struct Rules<'c> {
     pub origins: Vec<&'c program::Rule>,
     /// For each relation, its rules, each with the relation whose fresh rows it is run on.
     pub by_head: Vec<Vec<(RuleId, Option<RelationId>)>>,
+    /// For each relation, whether a rule needs it.
+    pub is_read: Vec<bool>,
     /// For each relation, a number that it shares with those that it is recursive with.
     groups: Vec<usize>,
 }
@@ -62,7 +64,9 @@ pub fn lower<'c>(checked: &'c Checked, indexes: &mut Indexes, faults: &mut Vec<D
             rules.origins.push(rule);
         }
     }
-    Rules { groups, ..rules }
+    let mut is_read = vec![false; groups.len()];
+    rules.shapes.iter().flat_map(|shape| &shape.needs).for_each(|&relation| is_read[relation] = true);
+    Rules { groups, is_read, ..rules }
 }
 
 fn shape(rule: &ir::Rule) -> RuleShape {

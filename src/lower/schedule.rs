@@ -129,7 +129,7 @@ impl Scheduler<'_, '_> {
     fn push(&mut self, fills: Vec<RelationId>, rules: Vec<RuleId>, task: Task) {
         /// What a layer takes of the stack before any rule runs, in steps.
         const OWN_DEPTH: usize = 8;
-        let mut layer = Layer { fills, rules, task, depth: OWN_DEPTH };
+        let mut layer = Layer { fills: fills.into(), rules: rules.into(), task, depth: OWN_DEPTH };
         let mut may_contradict = matches!(layer.task, Task::Order);
         for rule in layer.all_rules().map(|rule| &self.needs.rules.bodies[rule]).collect::<Vec<_>>() {
             let mut depth = OWN_DEPTH;
@@ -195,17 +195,17 @@ impl Scheduler<'_, '_> {
     fn block(&mut self, id: usize) -> Block {
         let (block, mut taken) = (&self.needs.checked.blocks[id], BTreeSet::new());
         let rules = block.rules.iter().map(|rule| {
-            let PatternTest { pattern, starts, elements } = self.patterns.compile(&rule.pattern);
+            let PatternTest { pattern, elements } = self.patterns.compile(&rule.pattern);
             taken.extend(elements);
             MatchRule {
                 pattern,
-                starts,
                 output: rule.output,
                 captures: rule.captures.clone(),
                 priority: rule.priority,
                 meaning: block.rules.iter().take_while(|other| other.meaning != rule.meaning).count(),
                 wanted: rule.wanted.filter(|&wanted| wanted != Polarity::Positive || block.kind == BlockKind::Extract),
                 awaits_fact: rule.awaits_fact,
+                is_used: rule.cue.is_some() || self.needs.rules.is_read[rule.output],
                 place: String::new(),
             }
         });

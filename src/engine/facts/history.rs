@@ -107,10 +107,11 @@ impl Facts<'_> {
         self.histories[relation].as_mut()?.keys.find(key)
     }
 
-    /// Applies the updates that a state has got at one time, from this row on.
+    /// Applies the updates that a state has got at one time, and publishes them.
     #[inline]
-    pub fn step_state(&mut self, state: RelationId, first: Row, time: u32) {
+    pub fn step_state(&mut self, state: RelationId, time: u32) {
         let (updates, history) = (&self.relations[state], self.histories[state].as_mut().expect("the history is open"));
+        let first = std::mem::replace(&mut self.sizes[state], updates.len());
         (first..updates.len()).for_each(|update| history.apply(updates, update, time));
     }
 

@@ -1,12 +1,18 @@
 //! Finds the rows of a relation that may fit a condition. An index is built at the first lookup that needs it.
+//!
+//! A lookup gives a cursor that borrows nothing, so that other relations can be derived while it is walked. The caller
+//! still compares the columns.
 
-use super::Facts;
-use super::relation::{NO_ROW, Relation, Row, SMALL, hash};
+use super::order::Times;
+use super::relation::{NO_ROW, Relation, Row, hash};
 use crate::engine::tables::{Clock, Index, IndexId, IndexKind, Place};
 use crate::engine::value::{Span, Value};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+
+/// Up to this size, leaving rows out of a distinct index costs more than it saves.
+const FEW_ROWS: Row = 64;
+/// Lies past the end of all links, so that a lookup in an index that is not up to date finds no chain.
+const STALE: usize = usize::MAX / 2;
 
 /// The order in which a lookup by place gives its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,46 +24,52 @@ pub enum Order {
     Descending,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Walk {
-    /// `at` is a row, and the next row follows.
-    Run,
-    /// `at` is a row, and the index has the next.
-    Chain,
-    /// `at` is a place in the index's list.
-    Up,
-    Down,
+/// The rows whose key has one hash, oldest first.
+#[derive(Clone, Copy)]
+pub struct Chain {
+    row: Row,
+    next: usize,
 }
 
-/// Rows that may satisfy a lookup. The caller still compares the columns. It borrows nothing, so that other relations
-/// can be derived while it is walked.
+/// A run of a sorted index.
 #[derive(Clone, Copy)]
-pub struct Rows {
+pub struct Ranks {
     at: u32,
     end: u32,
-    walk: Walk,
+    step: i32,
     index: u32,
 }
 
-impl Rows {
-    #[inline]
-    pub fn run(rows: std::ops::Range<Row>) -> Self {
-        Self { at: rows.start, end: rows.end, walk: Walk::Run, index: 0 }
-    }
+/// A hash table in [`Indexes::links`]: the first row of each chain, the last row of each, and the row after each row.
+#[derive(Clone, Copy)]
+struct Chains {
+    /// It is `start` while the table is up to date.
+    firsts: usize,
+    start: usize,
+    mask: usize,
+    /// How many rows it has taken in. A sorted index keeps its count here too.
+    covered: Row,
 }
 
-#[derive(Default)]
-pub(super) struct Built {
-    /// How many rows it covers.
-    covered: Row,
-    /// Hashed: the row after each in its chain. Sorted: the rows in order, followed by those of the last lookup that
-    /// wanted them by arrival.
+const UNBUILT: Chains = Chains { firsts: STALE, start: 0, mask: 0, covered: 0 };
+
+#[derive(Clone, Default)]
+struct Sorted {
+    /// The rows in order, followed by those of the last lookup that wanted them by arrival.
     rows: Vec<Row>,
-    /// The first and last row of each chain.
-    buckets: Vec<(Row, Row)>,
-    /// For each of the sorted rows, the hash of its key and its place.
+    /// For each of the rows in order, the hash of its key and its place.
     marks: Vec<u64>,
     longest_span: u32,
+}
+
+pub struct Indexes {
+    chains: Vec<Chains>,
+    sorted: Vec<Sorted>,
+    links: Vec<Row>,
+    links_used: usize,
+    /// In the order in which they were first built.
+    in_use: Vec<IndexId>,
+    distinct: (Relation, Vec<Value>),
 }
 
 #[inline]
@@ -70,139 +82,121 @@ fn columns_of(row: &[Value], mut columns: u32) -> impl Iterator<Item = Value> {
 }
 
 #[inline]
-fn mark(key: u32, place: u32) -> u64 {
+pub fn mark(key: u32, place: u32) -> u64 {
     u64::from(key) << 32 | u64::from(place)
 }
 
-impl Built {
-    fn chain(&mut self, index: &Index, relation: &Relation, size: Row) {
-        if self.covered == 0 || size as usize > self.buckets.len() || index.kind != IndexKind::Hashed {
-            self.rows.clear();
-            self.buckets.clear();
-            self.buckets.resize((2 * size as usize).next_power_of_two(), (NO_ROW, NO_ROW));
-        }
-        let (first_new, mask) = (self.rows.len() as Row, self.buckets.len() - 1);
-        self.rows.resize(size as usize, NO_ROW);
-        let mut earliest_spans = FxHashMap::<SmallVec<[Value; 4]>, Value>::default();
-        for row in first_new..size {
-            let values = relation.row(row);
-            if let IndexKind::Distinct { columns, earliest } = index.kind {
-                let span = if earliest { values[0] } else { 0 };
-                let known = earliest_spans.entry(columns_of(values, columns).collect()).or_insert(Value::MAX);
-                if *known <= span {
-                    continue;
-                }
-                *known = span;
-            }
-            let (first, last) = &mut self.buckets[hash(columns_of(values, index.key)) as usize & mask];
-            *self.rows.get_mut(*last as usize).unwrap_or(first) = row;
-            *last = row;
+impl Indexes {
+    pub fn new(count: usize) -> Self {
+        let (links, links_used, in_use, distinct) = Default::default();
+        Self {
+            chains: vec![UNBUILT; count],
+            sorted: vec![Sorted::default(); count],
+            links,
+            links_used,
+            in_use,
+            distinct,
         }
     }
 
-    fn sort(&mut self, key: u32, place_of: impl Fn(Span) -> u32, relation: &Relation, size: Row) {
-        let mark_of = |row| mark(hash(columns_of(relation.row(row), key)), place_of(relation.span(row)));
-        self.longest_span = (0..size).map(|row| relation.span(row).len()).max().unwrap_or(0);
-        self.rows.clear();
-        self.rows.extend(0..size);
-        self.marks.clear();
-        self.marks.extend((0..size).map(mark_of));
-        if relation.is_shuffled() || !self.marks.is_sorted() {
-            self.rows.sort_unstable_by_key(|&row| (self.marks[row as usize], relation.span(row).pack(), row));
-            self.marks.sort_unstable();
-        }
+    pub fn clear(&mut self) {
+        self.in_use.drain(..).for_each(|id| self.chains[id] = UNBUILT);
+        self.links_used = 0;
     }
-}
 
-impl Facts<'_> {
-    #[inline(always)]
-    pub fn advance(&self, rows: &mut Rows) -> Option<Row> {
-        let at = rows.at;
-        if at == rows.end {
-            return None;
+    pub fn in_use(&self) -> &[IndexId] {
+        &self.in_use
+    }
+
+    /// Of the indexes from the `first` in use on, those for which `has_grown` holds must take in more rows.
+    pub fn outdate(&mut self, first: usize, has_grown: impl Fn(IndexId) -> bool) {
+        self.in_use[first..].iter().filter(|&&id| has_grown(id)).for_each(|&id| self.chains[id].firsts = STALE);
+    }
+
+    #[inline]
+    pub fn is_up_to_date(&self, id: IndexId) -> bool {
+        self.chains[id].firsts != STALE
+    }
+
+    /// Takes in the relation's first `size` rows.
+    pub fn update(&mut self, id: IndexId, index: &Index, (relation, size): (&Relation, Row), times: &Times) {
+        if self.chains[id].mask == 0 {
+            self.in_use.push(id);
         }
-        let listed = || self.indexes[rows.index as usize].rows[at as usize];
-        let row;
-        (row, rows.at) = match rows.walk {
-            Walk::Run => (at, at + 1),
-            Walk::Chain => (at, listed()),
-            Walk::Up => (listed(), at + 1),
-            Walk::Down => (listed(), at.wrapping_sub(1)),
+        let IndexKind::Sorted(place) = index.kind else { return self.chain(id, index, relation, size) };
+        let place_of = |span: Span| match place {
+            Place::Start => span.start,
+            Place::End => span.end,
+            Place::Time => times.of(span.start, Clock::Event),
         };
+        self.sorted[id].sort(index.key, place_of, relation, size);
+        self.chains[id] = Chains { firsts: 0, start: 0, mask: 1, covered: size };
+    }
+
+    fn chain(&mut self, id: IndexId, index: &Index, relation: &Relation, size: Row) {
+        let chains = &mut self.chains[id];
+        if size as usize >= chains.mask {
+            let buckets = (2 * size as usize).max(8).next_power_of_two();
+            *chains = Chains { start: self.links_used, mask: buckets - 1, ..UNBUILT };
+            self.links_used += 3 * buckets;
+            self.links.resize(self.links.len().max(self.links_used), NO_ROW);
+            self.links[chains.start..][..buckets].fill(NO_ROW);
+        }
+        let (buckets, new_rows) = (chains.mask + 1, chains.covered..size);
+        (chains.firsts, chains.covered) = (chains.start, size);
+        let links = &mut self.links[chains.start..][..3 * buckets];
+        let mut link = |row: Row, key: u32| {
+            let first = key as usize & (buckets - 1);
+            let before = if links[first] == NO_ROW { first } else { 2 * buckets + links[buckets + first] as usize };
+            (links[before], links[buckets + first], links[2 * buckets + row as usize]) = (row, row, NO_ROW);
+        };
+        let key_of = |row| hash(columns_of(relation.row(row), index.key));
+        match index.kind {
+            IndexKind::Distinct { columns, earliest } if size > FEW_ROWS => {
+                let (seen, earliest_spans) = &mut self.distinct;
+                seen.reset(columns.count_ones() as usize);
+                earliest_spans.clear();
+                for row in new_rows {
+                    let values: smallvec::SmallVec<[_; 8]> = columns_of(relation.row(row), columns).collect();
+                    let ((nth, is_new), span) = (seen.insert(&values), relation.row(row)[0]);
+                    earliest_spans.extend(is_new.then_some(span));
+                    if is_new || (earliest && span < earliest_spans[nth as usize]) {
+                        earliest_spans[nth as usize] = span;
+                        link(row, key_of(row));
+                    }
+                }
+            }
+            _ if index.key.is_power_of_two() => {
+                new_rows.for_each(|row| link(row, hash([relation.cell(row, index.key.ilog2() as usize)])));
+            }
+            _ => new_rows.for_each(|row| link(row, key_of(row))),
+        }
+    }
+
+    /// `None` unless the index is up to date.
+    #[inline(always)]
+    pub fn with_key(&self, id: IndexId, key: u32) -> Option<Chain> {
+        let chains = &self.chains[id];
+        let row = *self.links.get(chains.firsts + (key as usize & chains.mask))?;
+        Some(Chain { row, next: chains.firsts + 2 * chains.mask + 2 })
+    }
+
+    #[inline(always)]
+    pub fn next_chained(&self, chain: &mut Chain) -> Option<Row> {
+        let row = Some(chain.row).filter(|&row| row != NO_ROW)?;
+        chain.row = self.links[chain.next + row as usize];
         Some(row)
     }
 
-    /// An index that covers the first `size` rows.
     #[inline]
-    fn built(&mut self, id: IndexId, size: Row) -> &mut Built {
-        if self.indexes[id].covered != size {
-            self.build(id, size);
-        }
-        &mut self.indexes[id]
+    pub fn longest_span(&self, id: IndexId) -> u32 {
+        self.sorted[id].longest_span
     }
 
-    #[inline(never)]
-    fn build(&mut self, id: IndexId, size: Row) {
-        let (index, built) = (&self.tables.indexes[id], &mut self.indexes[id]);
-        let relation = &self.relations[index.relation];
-        match index.kind {
-            IndexKind::Hashed | IndexKind::Distinct { .. } => built.chain(index, relation, size),
-            IndexKind::Sorted(Place::Start) => built.sort(index.key, |span| span.start, relation, size),
-            IndexKind::Sorted(Place::End) => built.sort(index.key, |span| span.end, relation, size),
-            IndexKind::Sorted(Place::Time) => {
-                built.sort(index.key, |span| self.times.of(span.start, Clock::Event), relation, size);
-            }
-        }
-        if std::mem::replace(&mut built.covered, size) == 0 {
-            self.in_use.push(id);
-        }
-    }
-
-    pub(super) fn forget_indexes(&mut self) {
-        self.in_use.drain(..).for_each(|id| self.indexes[id].covered = 0);
-    }
-
-    /// Of the first `size` rows, those that may have a key.
-    #[inline(always)]
-    pub fn with_key(&mut self, id: IndexId, size: Row, key: &[Value]) -> Rows {
-        if size <= SMALL { Rows::run(0..size) } else { self.chained(id, size, hash(key.iter().copied())) }
-    }
-
-    #[inline(never)]
-    fn chained(&mut self, id: IndexId, size: Row, key: u32) -> Rows {
-        let buckets = &self.built(id, size).buckets;
-        Rows { at: buckets[key as usize & (buckets.len() - 1)].0, end: NO_ROW, walk: Walk::Chain, index: id as u32 }
-    }
-
-    /// Those that may have a key, and a place from `first` to `last`.
-    #[inline(always)]
-    pub fn placed(&mut self, id: IndexId, size: Row, key: &[Value], (first, last): (u32, u32), order: Order) -> Rows {
-        if size <= SMALL && matches!(order, Order::Any | Order::Arrival) {
-            return Rows::run(0..size);
-        }
-        let key = hash(key.iter().copied());
-        self.between(id, size, (mark(key, first), mark(key, last)), order)
-    }
-
-    /// Those that start in a span or at its end, in text order.
+    /// The rows whose [`mark`] lies from `first` to `last`.
     #[inline]
-    pub fn inside(&mut self, id: IndexId, size: Row, outer: Span) -> Rows {
-        self.between(id, size, (outer.start.into(), outer.end.into()), Order::Ascending)
-    }
-
-    /// Those that may contain a span, in text order.
-    #[inline]
-    pub fn around(&mut self, id: IndexId, size: Row, inner: Span) -> Rows {
-        let first = inner.end.saturating_sub(self.built(id, size).longest_span);
-        self.between(id, size, (first.into(), inner.start.into()), Order::Ascending)
-    }
-
-    #[inline(never)]
-    fn between(&mut self, id: IndexId, size: Row, (first, last): (u64, u64), order: Order) -> Rows {
-        if size == 0 {
-            return Rows::run(0..0);
-        }
-        let Built { marks, rows, .. } = self.built(id, size);
+    pub fn between(&mut self, id: IndexId, (first, last): (u64, u64), order: Order) -> Ranks {
+        let Sorted { marks, rows, .. } = &mut self.sorted[id];
         let mut start = marks.partition_point(|&mark| mark < first);
         // Most ranges are short.
         let near = marks[start..].iter().take(8).take_while(|&&mark| mark <= last).count();
@@ -215,8 +209,34 @@ impl Facts<'_> {
         }
         let (start, end, index) = (start as u32, end as u32, id as u32);
         match order {
-            Order::Descending => Rows { at: end.wrapping_sub(1), end: start.wrapping_sub(1), walk: Walk::Down, index },
-            _ => Rows { at: start, end, walk: Walk::Up, index },
+            Order::Descending => Ranks { at: end.wrapping_sub(1), end: start.wrapping_sub(1), step: -1, index },
+            _ => Ranks { at: start, end, step: 1, index },
+        }
+    }
+
+    #[inline(always)]
+    pub fn next_ranked(&self, ranks: &mut Ranks) -> Option<Row> {
+        let at = Some(ranks.at).filter(|&at| at != ranks.end)?;
+        ranks.at = at.wrapping_add_signed(ranks.step);
+        Some(self.sorted[ranks.index as usize].rows[at as usize])
+    }
+}
+
+impl Sorted {
+    fn sort(&mut self, key: u32, place_of: impl Fn(Span) -> u32, relation: &Relation, size: Row) {
+        let mut longest = 0;
+        let mark_of = |row| {
+            longest = relation.span(row).len().max(longest);
+            mark(if key == 0 { 0 } else { hash(columns_of(relation.row(row), key)) }, place_of(relation.span(row)))
+        };
+        self.marks.clear();
+        self.marks.extend((0..size).map(mark_of));
+        self.longest_span = longest;
+        self.rows.clear();
+        self.rows.extend(0..size);
+        if relation.is_shuffled() || !self.marks.is_sorted() {
+            self.rows.sort_unstable_by_key(|&row| (self.marks[row as usize], relation.cell(row, 0), row));
+            self.marks.sort_unstable();
         }
     }
 }

@@ -8,8 +8,8 @@ mod polarity;
 mod relation;
 mod weigh;
 
-pub use index::{Order, Rows};
-pub use relation::{Relation, Row};
+pub use index::{Chain, Indexes, Order, Ranks, mark};
+pub use relation::{Relation, Row, hash};
 
 use super::tables::{IndexId, RelationId, Tables};
 use super::value::{Polarity, Span, Value};
@@ -43,8 +43,7 @@ pub struct Facts<'t> {
     pub relations: Vec<Relation>,
     /// For each relation, how many of its rows rules can read. A rule does not see those that it is adding.
     pub sizes: Vec<Row>,
-    indexes: Vec<index::Built>,
-    in_use: Vec<IndexId>,
+    pub indexes: Indexes,
     /// For the relations that hold the updates of a state or a belief.
     histories: Vec<Option<Box<History>>>,
     /// For each token; empty while all text is positive.
@@ -57,6 +56,7 @@ pub struct Facts<'t> {
     /// The first.
     pub contradiction: Option<Contradiction>,
     pub count: usize,
+    scales: weigh::Scales,
 }
 
 impl<'t> Facts<'t> {
@@ -65,8 +65,8 @@ impl<'t> Facts<'t> {
             tables,
             relations: tables.widths.iter().map(|_| Relation::default()).collect(),
             sizes: vec![PENDING; tables.widths.len()],
-            indexes: tables.indexes.iter().map(|_| Default::default()).collect(),
-            in_use: Vec::new(),
+            indexes: Indexes::new(tables.indexes.len()),
+            scales: Default::default(),
             histories: tables.widths.iter().map(|_| None).collect(),
             polarities: Vec::new(),
             times: Times::default(),
@@ -81,7 +81,7 @@ impl<'t> Facts<'t> {
     /// A relation keeps its old rows until it is [opened](Self::open).
     pub fn clear(&mut self) {
         self.sizes.fill(PENDING);
-        self.forget_indexes();
+        self.indexes.clear();
         self.polarities.clear();
         self.times.clear();
         self.matches.clear();
@@ -100,6 +100,19 @@ impl<'t> Facts<'t> {
     #[inline]
     pub fn publish(&mut self, relation: RelationId) {
         self.sizes[relation] = self.relations[relation].len();
+    }
+
+    /// Its relation must be derived, or under way.
+    pub fn update_index(&mut self, id: IndexId) {
+        let index = &self.tables.indexes[id];
+        self.indexes.update(id, index, (&self.relations[index.relation], self.sizes[index.relation]), &self.times);
+    }
+
+    /// The facts that may contain a span, in text order. The index must be up to date.
+    #[inline]
+    pub fn around(&mut self, index: IndexId, inner: Span) -> Ranks {
+        let first = inner.end.saturating_sub(self.indexes.longest_span(index));
+        self.indexes.between(index, (first.into(), inner.start.into()), Order::Ascending)
     }
 
     /// Adds a row that is known to be new.

@@ -13,8 +13,8 @@ impl Facts<'_> {
         for row in 0..self.sizes[cue.matches] {
             let words = self.relations[cue.matches].span(row);
             let last = Span::new(words.end - 1, words.end);
-            let (mut around, mut smallest) = (self.around(cue.scopes, self.sizes[cue.scope], last), None);
-            while let Some(row) = self.advance(&mut around) {
+            let (mut around, mut smallest) = (self.around(cue.scopes, last), None);
+            while let Some(row) = self.indexes.next_ranked(&mut around) {
                 fuel.spend(1)?;
                 let scope = self.relations[cue.scope].span(row);
                 if scope.contains(last) && smallest.is_none_or(|known: Span| scope.len() < known.len()) {

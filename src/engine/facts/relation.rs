@@ -1,18 +1,18 @@
 //! A set of rows in the order of their arrival. Most relations of an item hold a handful, or get their rows in text
 //! order, so a hash table is built only for one that has outgrown both.
 
-use crate::engine::value::{Span, Value};
+use crate::engine::value::{MIX, Span, Value};
 
 /// The number of a row in its relation.
 pub type Row = u32;
 
 /// Up to this size, looking at every row is the fastest way to find one.
-pub(super) const SMALL: Row = 8;
+const SMALL: Row = 12;
 pub(super) const NO_ROW: Row = Row::MAX;
 
 #[inline]
-pub(super) fn hash(values: impl IntoIterator<Item = Value>) -> u32 {
-    let mix = |hash: u64, value| (hash.rotate_left(26) ^ value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+pub fn hash(values: impl IntoIterator<Item = Value>) -> u32 {
+    let mix = |hash: u64, value| (hash.rotate_left(26) ^ value as u64).wrapping_mul(MIX);
     (values.into_iter().fold(0, mix) >> 32) as u32
 }
 
@@ -71,6 +71,12 @@ impl Relation {
         &self.cells[row as usize * width..row as usize * width + width]
     }
 
+    #[inline]
+    pub(in crate::engine) fn cell(&self, row: Row, column: usize) -> Value {
+        self.cells[row as usize * self.width + column]
+    }
+
+    #[inline]
     pub fn rows(&self) -> impl Iterator<Item = &[Value]> {
         (0..self.len).map(|row| self.row(row))
     }
@@ -92,17 +98,28 @@ impl Relation {
             self.shuffled |= first < self.greatest;
             self.greatest = self.greatest.max(first);
         }
-        self.cells.extend(values.iter().copied());
+        self.cells.extend_from_slice(values);
         self.len += 1;
+    }
+
+    /// The same, for a row in two parts.
+    #[inline(always)]
+    pub(in crate::engine) fn push_parts(&mut self, first: &[Value], rest: impl Iterator<Item = Value>) {
+        self.push(first);
+        rest.for_each(|value| self.cells.push(value));
     }
 
     /// Adds a row unless it is there. Returns its number, and whether it is new.
     #[inline(always)]
     pub(in crate::engine) fn insert(&mut self, values: &[Value]) -> (Row, bool) {
-        if values.first().is_none_or(|&first| first <= self.greatest)
-            && let Some(row) = self.find(values)
-        {
-            return (row, false);
+        if values.first().is_none_or(|&first| first <= self.greatest) {
+            match self.probe(values) {
+                Ok(row) => return (row, false),
+                Err(Some(slot)) if 2 * (self.len as usize) < self.slots.len() => {
+                    (self.slots[slot], self.hashed) = (self.len, self.len + 1)
+                }
+                Err(_) => {}
+            }
         }
         self.push(values);
         (self.len - 1, true)
@@ -110,10 +127,21 @@ impl Relation {
 
     #[inline(always)]
     pub(in crate::engine) fn find(&mut self, values: &[Value]) -> Option<Row> {
+        self.probe(values).ok()
+    }
+
+    /// The row with these values, or else its slot if there is a hash table.
+    #[inline(always)]
+    fn probe(&mut self, values: &[Value]) -> Result<Row, Option<usize>> {
         if values.is_empty() {
-            return (self.len > 0).then_some(0);
-        } else if self.len <= 2 * SMALL {
-            return self.cells.chunks_exact(values.len()).position(|row| same(row, values)).map(|row| row as Row);
+            return if self.len > 0 { Ok(0) } else { Err(None) };
+        } else if self.len <= SMALL {
+            return self
+                .cells
+                .chunks_exact(values.len())
+                .position(|row| same(row, values))
+                .map(|row| row as Row)
+                .ok_or(None);
         }
         if self.hashed < self.len {
             self.hash_rows();
@@ -122,8 +150,8 @@ impl Relation {
         loop {
             slot &= self.slots.len() - 1;
             match self.slots[slot] {
-                NO_ROW => return None,
-                row if same(self.row_of_width(row, values.len()), values) => return Some(row),
+                NO_ROW => return Err(Some(slot)),
+                row if same(self.row_of_width(row, values.len()), values) => return Ok(row),
                 _ => slot += 1,
             }
         }
@@ -133,7 +161,7 @@ impl Relation {
     fn hash_rows(&mut self) {
         if self.hashed == 0 || 2 * self.len as usize > self.slots.len() {
             self.slots.clear();
-            self.slots.resize((6 * self.len as usize).next_power_of_two(), NO_ROW);
+            self.slots.resize((4 * self.len as usize).max(128).next_power_of_two(), NO_ROW);
             self.hashed = 0;
         }
         let mask = self.slots.len() - 1;

@@ -1,37 +1,58 @@
 //! Decisions by weighted evidence. A row of evidence is `(keys…, candidate, weight, the statement that gave it)`.
 
-use super::Facts;
+use super::{Facts, Relation};
 use crate::engine::limits::Fault;
 use crate::engine::tables::RelationId;
 use crate::engine::value::Value;
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 
-type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
+/// The memory for weighing.
+#[derive(Default)]
+pub(super) struct Scales {
+    /// Rows of `(keys…, candidate)`, and the score of each.
+    candidates: Relation,
+    scores: Vec<Value>,
+    /// For each key, its best candidate's row, and the score of the runner-up.
+    keys: Relation,
+    leaders: Vec<(u32, Option<Value>)>,
+    row: Vec<Value>,
+}
 
 impl Facts<'_> {
     /// Adds `(keys…, winner, margin)` for each key whose evidence has one best candidate. The margin is its lead over
     /// the runner-up, or over zero if it stands alone.
     pub fn weigh(&mut self, evidence: RelationId, result: RelationId) -> Result<(), Fault> {
-        let mut scores: Ordered<&[Value], Ordered<Value, Value>> = Ordered::default();
-        for row in self.relations[evidence].rows() {
-            let [key @ .., candidate, weight, _] = row else { unreachable!("evidence has a candidate and a weight") };
-            let score = scores.entry(key).or_default().entry(*candidate).or_default();
-            *score = score.checked_add(*weight).ok_or(Fault::Arithmetic)?;
+        let Scales { candidates, scores, keys, leaders, row } = &mut self.scales;
+        let key_width = self.relations[evidence].width() - 3;
+        candidates.reset(key_width + 1);
+        scores.clear();
+        for evidence in self.relations[evidence].rows() {
+            let (candidate, is_new) = candidates.insert(&evidence[..=key_width]);
+            scores.extend(is_new.then_some(0));
+            let score = &mut scores[candidate as usize];
+            *score = score.checked_add(evidence[key_width + 1]).ok_or(Fault::Arithmetic)?;
         }
-        let mut rows = Vec::new();
+        keys.reset(key_width);
+        leaders.clear();
+        for (candidate, &score) in (0..).zip(&*scores) {
+            let (key, false) = keys.insert(&candidates.row(candidate)[..key_width]) else {
+                leaders.push((candidate, None));
+                continue;
+            };
+            let (best, second) = &mut leaders[key as usize];
+            *second = Some(score.min(scores[*best as usize])).max(*second);
+            *best = if score > scores[*best as usize] { candidate } else { *best };
+        }
         let mut smallest = None;
-        for (key, mut candidates) in scores {
-            candidates.sort_by(|_, a, _, b| b.cmp(a));
-            let mut ranked = candidates.into_iter();
-            let Some((winner, best)) = ranked.next() else { continue };
-            let margin = best.checked_sub(ranked.next().map_or(0, |(_, score)| score)).ok_or(Fault::Arithmetic)?.max(0);
+        for &(best, second) in &*leaders {
+            let margin = scores[best as usize].checked_sub(second.unwrap_or(0)).ok_or(Fault::Arithmetic)?.max(0);
             smallest = Some(margin.min(smallest.unwrap_or(margin)));
             if margin > 0 {
-                rows.push([key, &[winner, margin]].concat());
+                row.clear();
+                row.extend(candidates.row(best).iter().chain([&margin]));
+                self.relations[result].push(row);
+                self.count += 1;
             }
         }
-        rows.iter().for_each(|row| self.push(result, row));
         self.margins.extend(smallest.map(|margin| (result, margin)));
         Ok(())
     }

@@ -11,88 +11,108 @@ use smallvec::SmallVec;
 use std::borrow::Borrow;
 
 /// Takes the matches of a block, in text order.
-pub trait Sink: FnMut(&MatchRule, Span, &[(CaptureId, Value)]) {}
-
-impl<T: FnMut(&MatchRule, Span, &[(CaptureId, Value)])> Sink for T {}
+pub trait Sink {
+    fn record(&mut self, rule: &MatchRule, span: Span, captures: &[(CaptureId, Value)]);
+}
 
 pub struct Contest<'a, S> {
     pub block: &'a Block,
     pub sink: S,
     pub profile: &'a mut Profile,
-    /// The winner's captures, and a rival's.
-    pub captures: &'a mut [Captures; 2],
+    /// The winner's.
+    pub captures: &'a mut Captures,
     pub steps: usize,
+}
+
+/// A rule, with the positions at which it matches.
+type Entrant<'a, Set> = (&'a MatchRule, Set);
+
+#[inline(always)]
+fn longest<'t, F: Frame<'t>>(frame: &mut F, rule: &MatchRule, start: u32) -> Option<u32> {
+    match rule.pattern.length {
+        Some(length) => Some(start + length),
+        None => follow::<FORWARD, F>(frame, rule.pattern.node, F::Set::only(start)).last(),
+    }
 }
 
 impl<S: Sink> Contest<'_, S> {
     /// Finds the matches that start among some tokens of a frame. Returns the token at which to go on.
     pub fn run<'t, F: Frame<'t>>(&mut self, frame: &mut F, elements: &Elements, tokens: Span) -> u32 {
         let open = F::Set::range(frame.position(tokens.start), frame.position(tokens.end - 1));
-        let (mut entrants, mut starts) = (SmallVec::<[_; 8]>::new(), F::Set::default());
+        let mut entrants = SmallVec::<[Entrant<F::Set>; 16]>::new();
+        let (mut starts, mut contested) = (F::Set::default(), F::Set::default());
         for rule in &self.block.rules {
+            if rule.pattern.clue.is_some_and(|clue| frame.column(clue).borrow().is_empty()) {
+                continue;
+            }
             let outer = self.profile.enter(Account::Pattern(rule.output));
-            let own = open.and(frame.column(rule.starts).borrow());
+            let own = open.and(frame.column(rule.pattern.starts).borrow());
             self.profile.leave(outer, 0);
             if !own.is_empty() {
+                contested = contested.or(&own.and(&starts));
                 starts = starts.or(&own);
                 entrants.push((rule, own));
             }
         }
         self.steps += 1 + self.block.rules.len() / 16;
-        let (mut next, mut resume) = (0, tokens.end);
-        let mut leaders = SmallVec::<[&MatchRule; 4]>::new();
+        let (entrants, mut next, mut resume) = (&entrants[..], 0, tokens.end);
         while let Some(start) = starts.first_from(next) {
-            let mut best = (start, Value::MAX);
-            for &(rule, _) in entrants.iter().filter(|(_, starts)| starts.contains(start)) {
-                let outer = self.profile.enter(Account::Pattern(rule.output));
-                let end = follow::<FORWARD, F>(frame, rule.pattern, F::Set::only(start)).last();
-                self.profile.leave(outer, end.is_some().into());
-                self.steps += 1;
-                let rank = (end.unwrap_or(0), rule.priority);
-                if rank > best {
-                    best = rank;
-                    leaders.clear();
-                }
-                if rank == best {
-                    leaders.push(rule);
-                }
-            }
-            // Without a leader, a fact has run on into another part of the item.
-            next = best.0.max(start + 1);
-            if best.0 > start {
-                let first = frame.token(start);
-                let span = Span::new(first, first + (best.0 - start));
-                self.settle(frame, elements, &leaders, start, span);
-                resume = resume.max(span.end);
+            self.captures.clear();
+            let offset = frame.token(start).wrapping_sub(start);
+            let mut tracer = Tracer { frame, elements, captures: self.captures, offset };
+            let (winner, end) = if contested.contains(start) {
+                self.steps += entrants.len();
+                judge(&mut tracer, entrants, start)
+            } else {
+                let rule = entrants.iter().find(|entrant| entrant.1.contains(start)).expect("it is one's start").0;
+                let end = if rule.pattern.captures {
+                    tracer.trace_longest(rule.pattern.node, start)
+                } else {
+                    longest(frame, rule, start)
+                };
+                (Some(rule), end)
+            };
+            self.steps += 1;
+            // Without an end, a fact has run on into another part of the item.
+            next = end.unwrap_or(start + 1);
+            resume = resume.max(next.wrapping_add(offset));
+            if let (Some(rule), Some(end)) = (winner, end) {
+                self.profile.note_match(rule.output);
+                self.sink.record(rule, Span::new(start.wrapping_add(offset), end.wrapping_add(offset)), self.captures);
             }
         }
         resume
     }
+}
 
-    /// Where rules tie that mean or capture different things, nothing matches.
-    #[inline]
-    fn settle<'t, F: Frame<'t>>(
-        &mut self,
-        frame: &mut F,
-        elements: &Elements,
-        leaders: &[&MatchRule],
-        start: u32,
-        span: Span,
-    ) {
-        let mut trace = |rule: &MatchRule, captures: &mut Captures| {
-            captures.clear();
-            Tracer { frame, elements, captures }.trace(rule.pattern, start, F::Set::only(start + span.len()));
-        };
-        let (winner, [captures, rival_captures]) = (leaders[0], &mut *self.captures);
-        trace(winner, captures);
-        let agrees = |rival: &&MatchRule| {
-            rival.meaning == winner.meaning && {
-                trace(rival, rival_captures);
-                rival_captures == captures
-            }
-        };
-        if leaders[1..].iter().all(agrees) {
-            (self.sink)(winner, span, captures);
+/// The winner at a start, and the end of the longest match. Where rules tie that mean or capture different things,
+/// none wins.
+#[inline]
+fn judge<'a, 't, F: Frame<'t>>(
+    tracer: &mut Tracer<F>,
+    entrants: &[Entrant<'a, F::Set>],
+    start: u32,
+) -> (Option<&'a MatchRule>, Option<u32>) {
+    let rivals = || entrants.iter().filter(|entrant| entrant.1.contains(start)).map(|entrant| entrant.0);
+    let (mut best, mut winner, mut is_tied) = ((None, Value::MAX), None, false);
+    for rule in rivals() {
+        let rank = (longest(tracer.frame, rule, start), rule.priority);
+        is_tied |= rank == best;
+        if rank > best {
+            (best, winner, is_tied) = (rank, Some(rule), false);
         }
     }
+    let (Some(winner), Some(end)) = (winner, best.0) else { return (None, None) };
+    tracer.trace(winner.pattern.node, start, F::Set::only(end));
+    let count = tracer.captures.len();
+    let agrees = |rival: &MatchRule| {
+        if (longest(tracer.frame, rival, start), rival.priority) != best {
+            return true;
+        }
+        tracer.trace(rival.pattern.node, start, F::Set::only(end));
+        let agrees = rival.meaning == winner.meaning && tracer.captures[..count] == tracer.captures[count..];
+        tracer.captures.truncate(count);
+        agrees
+    };
+    ((!is_tied || rivals().all(agrees)).then_some(winner), Some(end))
 }

@@ -12,9 +12,12 @@ mod narrow;
 mod near;
 mod positions;
 mod regexes;
+mod slot;
+mod test;
 mod walk;
 mod wide;
 
+pub use compete::Sink;
 pub use narrow::{CompiledPatterns, Narrow, Transfer};
 pub use positions::{run_backward, run_forward};
 pub use regexes::RegexSet;
@@ -22,34 +25,23 @@ pub use regexes::RegexSet;
 use super::facts::Relation;
 use super::limits::{Fault, Fuel};
 use super::profile::Profile;
-use super::tables::{Block, ColumnId, ElementId, Node, PatternTest, Tables, WordId, column};
-use super::text::{Document, Vocabulary, shape};
+use super::tables::{Block, ColumnId, ElementId, Node, Tables, WordId};
+use super::text::{Document, Vocabulary};
 use super::value::Span;
 use captures::Captures;
-use compete::{Contest, Sink};
+use compete::Contest;
 use elements::Elements;
-use layout::Layout;
-use narrow::{ClassPositions, Slot};
+use layout::{Layout, Seat};
 use near::Progress;
 use positions::{Positions, Sparse};
 use regexes::Regexes;
 use rustc_hash::FxHashMap;
+use slot::{ClassPositions, Slot};
 use walk::{FORWARD, Frame, follow};
 use wide::Wide;
 
-/// The columns that are the tokens of a shape.
-const SHAPES: [(ColumnId, u8); 5] = [
-    (column::WORD, shape::WORD),
-    (column::CAPITAL, shape::CAPITAL),
-    (column::NUMBER, shape::NUMBER),
-    (column::PUNCTUATION, shape::PUNCTUATION),
-    (column::LINE_START, shape::LINE_START),
-];
-
 /// How many machine words the frames of either kind may keep. Beyond that, they are worked out again.
 const MOST_STORED: usize = 8 << 20;
-/// A test on more frames than these first finds the frames in which it can hold at all.
-const MANY_FRAMES: u32 = 16;
 /// So many operations on a wide frame count as one step.
 const WIDE_STEP: i64 = 4;
 
@@ -91,7 +83,7 @@ pub struct Matcher<'t> {
     regexes: Regexes,
     /// By a test's column of starts.
     frames_with_match: FxHashMap<ColumnId, Vec<u32>>,
-    captures: [Captures; 2],
+    captures: Captures,
     progress: Option<Progress>,
 }
 
@@ -119,7 +111,7 @@ impl<'t> Matcher<'t> {
         self.layout.pack(document);
         let needed = self.layout.frames.len().min(self.slot_mask + 1);
         self.slots.resize_with(self.slots.len().max(needed), || Slot::new(&self.tables.patterns));
-        self.slots[..needed].iter_mut().for_each(|slot| slot.frame = None);
+        self.slots[..needed].iter_mut().for_each(|slot| slot.frame = Slot::EMPTY);
         self.regexes.clear();
     }
 
@@ -139,24 +131,19 @@ impl<'t> Matcher<'t> {
 
     /// A pattern can be matched once it has all its elements.
     pub fn add_element(&mut self, id: ElementId, relation: &Relation, document: &Document) {
-        self.elements.gather(id, &self.tables.patterns.elements[id as usize], relation, (document, &self.layout));
+        self.elements.gather(id, &self.tables.patterns.elements[id as usize], relation, document, &self.layout);
     }
 
     #[inline]
-    fn frame_at(&self, token: u32, text: Text) -> u32 {
-        self.layout.frame_of(text.document.tokens[token as usize].sentence)
-    }
-
-    #[inline]
-    fn is_narrow(&self, frame: u32, elements: &[ElementId]) -> bool {
-        !self.layout.frames[frame as usize].is_long() && !self.elements.are_tangled(elements, frame)
+    fn is_narrow(&self, seat: Seat, elements: &[ElementId]) -> bool {
+        !seat.is_long && !self.elements.are_tangled(elements, seat.frame)
     }
 
     #[inline(always)]
     fn narrow<'a>(&'a mut self, frame: u32, Text { document, vocabulary }: Text<'a>) -> (Narrow<'a, 't>, &'a Elements) {
         let Self { tables, compiled, ref elements, ref mut regexes, .. } = *self;
         let slot = &mut self.slots[frame as usize & self.slot_mask];
-        if slot.frame.replace(frame) != Some(frame) {
+        if std::mem::replace(&mut slot.frame, frame) != frame {
             slot.load(self.layout.frames[frame as usize], document, tables, &mut self.classes);
         }
         (Narrow::new(slot, Context { tables, compiled, document, vocabulary, elements, regexes }), elements)
@@ -175,6 +162,7 @@ impl<'t> Matcher<'t> {
             self.wide.clear();
             self.wide_stored = 0;
         }
+        taken.iter().for_each(|&element| self.elements.sort(element));
         let Self { tables, compiled, ref elements, ref mut regexes, .. } = *self;
         let tokens = document.sentence_at(token);
         let horizon = taken.iter().fold(tokens.end, |end, &element| end.max(elements.of(element).horizon(tokens)));
@@ -204,10 +192,10 @@ impl<'t> Matcher<'t> {
         for stretch in text.document.stretches(block.parts) {
             let mut next = stretch.start;
             while next < stretch.end {
-                let frame = self.frame_at(next, text);
-                next = if self.is_narrow(frame, &block.elements) {
-                    let end = self.layout.frames[frame as usize].tokens.end.min(stretch.end);
-                    let (mut frame, elements) = self.narrow(frame, text);
+                let seat = self.layout.seat_at(next, text.document);
+                next = if self.is_narrow(seat, &block.elements) {
+                    let end = self.layout.frames[seat.frame as usize].tokens.end.min(stretch.end);
+                    let (mut frame, elements) = self.narrow(seat.frame, text);
                     contest.run(&mut frame, elements, Span::new(next, end))
                 } else {
                     self.on_wide((next, &block.elements), text, fuel, |frame, elements| {
@@ -220,113 +208,6 @@ impl<'t> Matcher<'t> {
         }
         self.captures = captures;
         Ok(())
-    }
-
-    /// Whether a pattern matches somewhere in a span that is not empty, or with `whole`, exactly that span.
-    #[inline]
-    pub fn test(
-        &mut self,
-        test: &PatternTest,
-        span: Span,
-        whole: bool,
-        text: Text,
-        fuel: &mut Fuel,
-    ) -> Result<bool, Fault> {
-        let first = self.frame_at(span.start, text);
-        if whole || span.end <= self.layout.frames[first as usize].tokens.end {
-            return self.test_in(first, test, span, whole, text, fuel);
-        }
-        self.test_across(first, test, span, text, fuel)
-    }
-
-    #[inline(never)]
-    fn test_across(
-        &mut self,
-        first: u32,
-        test: &PatternTest,
-        span: Span,
-        text: Text,
-        fuel: &mut Fuel,
-    ) -> Result<bool, Fault> {
-        let last = self.frame_at(span.end - 1, text);
-        let is_long = last - first > MANY_FRAMES;
-        if is_long && !self.frames_with_match.contains_key(&test.starts) {
-            let (all, mut frames) = (Span::new(0, text.document.tokens.len() as u32), Vec::new());
-            for frame in 0..self.layout.frames.len() as u32 {
-                frames.extend(self.test_in(frame, test, all, false, text, fuel)?.then_some(frame));
-            }
-            self.frames_with_match.insert(test.starts, frames);
-        }
-        let mut frame = first;
-        loop {
-            if is_long {
-                let frames = &self.frames_with_match[&test.starts];
-                frame = frames.get(frames.partition_point(|&known| known < frame)).copied().unwrap_or(u32::MAX);
-            }
-            if frame > last || self.test_in(frame, test, span, false, text, fuel)? {
-                return Ok(frame <= last);
-            }
-            frame += 1;
-        }
-    }
-
-    /// The test, for the matches that start in one frame.
-    fn test_in(
-        &mut self,
-        frame: u32,
-        test: &PatternTest,
-        span: Span,
-        whole: bool,
-        text: Text,
-        fuel: &mut Fuel,
-    ) -> Result<bool, Fault> {
-        fuel.spend(1)?;
-        let tokens = self.layout.frames[frame as usize].tokens;
-        let starts = Span::new(span.start.max(tokens.start), span.end.min(tokens.end));
-        if !self.is_narrow(frame, &test.elements) {
-            return self.test_wide(test, starts, span, whole, text, fuel);
-        }
-        let (mut frame, _) = self.narrow(frame, text);
-        let (first, end) = (frame.position(starts.start), frame.position(starts.end - 1) + 1);
-        Ok(if whole {
-            starts == span && follow::<FORWARD, _>(&mut frame, test.pattern, 1 << first).contains(end)
-        } else {
-            let starts = u64::range(first, end - 1) & frame.get(test.starts);
-            starts != 0 && follow::<FORWARD, _>(&mut frame, test.pattern, starts) & u64::range(0, end) != 0
-        })
-    }
-
-    #[cold]
-    fn test_wide(
-        &mut self,
-        test: &PatternTest,
-        mut starts: Span,
-        span: Span,
-        whole: bool,
-        text: Text,
-        fuel: &mut Fuel,
-    ) -> Result<bool, Fault> {
-        while starts.start < if whole { span.start + 1 } else { starts.end } {
-            let holds = self.on_wide((starts.start, &test.elements), text, fuel, |frame, _| {
-                let (column, last) = (frame.column(test.starts), if whole { span.start } else { starts.end - 1 });
-                let Some(first) = column.first_from(starts.start).filter(|&first| first <= last) else { return false };
-                frame.set_limit(span.end);
-                // The first start mostly settles it, which spares a long span the walk from all of them.
-                let mut ends_from =
-                    |last| follow::<FORWARD, _>(frame, test.pattern, Sparse::range(first, last)).until(span.end);
-                match whole {
-                    true => ends_from(first).contains(span.end),
-                    false => {
-                        !ends_from(first).is_empty() || !ends_from(last.min(column.last().unwrap_or(first))).is_empty()
-                    }
-                }
-            })?;
-            if holds {
-                return Ok(true);
-            }
-            starts.start = text.document.sentence_at(starts.start).end;
-        }
-        Ok(false)
     }
 
     /// How far a pattern gets from `start`, unless it matches there within the sentence.

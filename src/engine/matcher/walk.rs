@@ -28,10 +28,8 @@ pub trait Frame<'t> {
     fn take_fact<const WAY: bool>(&mut self, element: ElementId, from: Self::Set) -> Self::Set;
     fn loops(&mut self) -> &mut Loops<Self::Set>;
 
-    /// The result of a native solver's code for a group, if it has any.
-    fn compiled<const WAY: bool>(&mut self, _group: GroupId, _from: &Self::Set) -> Option<Self::Set> {
-        None
-    }
+    /// A native solver may have code for it.
+    fn follow_group<const WAY: bool>(&mut self, group: GroupId, from: Self::Set) -> Self::Set;
 
     /// Says that nothing after this position is of interest, which may save a walk forward some work. Returns the
     /// limit that held before.
@@ -66,10 +64,7 @@ pub fn follow<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, node: Node, from
         Node::Check(column) => from.and(frame.column(column).borrow()),
         Node::CheckNot(column) => from.without(frame.column(column).borrow()),
         Node::Fact(element) => frame.take_fact::<WAY>(element, from),
-        Node::Group(group) => match frame.compiled::<WAY>(group, &from) {
-            Some(reached) => reached,
-            None => follow_group::<WAY, F>(frame, group, from),
-        },
+        Node::Group(group) => frame.follow_group::<WAY>(group, from),
     }
 }
 

@@ -2,15 +2,22 @@
 //! past its end. Its positions are the numbers of the tokens.
 
 use super::Context;
-use super::layout::each_class;
 use super::near::Progress;
 use super::positions::{Positions, Sparse};
 use super::walk::{self, FORWARD, Frame, Loops};
-use crate::engine::tables::{ClassId, ColumnId, Derived, ElementId, Node, Patterns, column};
+use crate::engine::tables::{ClassId, ColumnId, Derived, ElementId, GroupId, Node, Patterns, column};
 use crate::engine::text::shape;
 use crate::engine::value::Span;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
+
+/// The columns that are the tokens of a shape.
+const SHAPES: [(ColumnId, u8); 4] = [
+    (column::WORD, shape::WORD),
+    (column::CAPITAL, shape::CAPITAL),
+    (column::NUMBER, shape::NUMBER),
+    (column::PUNCTUATION, shape::PUNCTUATION),
+];
 
 /// What is worked out for one sentence.
 #[derive(Default)]
@@ -47,9 +54,8 @@ impl<'a, 't> Wide<'a, 't> {
         if sentence.classes.is_empty() {
             for at in tokens.start..tokens.end {
                 let rest = &context.document.tokens[Span::new(at, tokens.end).range()];
-                each_class(rest, &context.tables.lexicon, |class| {
-                    sentence.classes.entry(class).or_default().insert(at)
-                });
+                let phrases = context.tables.lexicon.phrases_at(rest.iter().map(|token| token.word));
+                phrases.chain([rest[0].class]).for_each(|class| sentence.classes.entry(class).or_default().insert(at));
             }
         }
         Self { sentence, tokens, horizon, limit: u32::MAX, context, steps, stored: 0, progress: None }
@@ -64,7 +70,7 @@ impl<'a, 't> Wide<'a, 't> {
         let having = |shape, positions: std::ops::Range<u32>| {
             positions.filter(move |&at| tokens.get(at as usize).is_some_and(|token| token.is(shape)))
         };
-        match (wanted, super::SHAPES.iter().find(|(column, _)| *column == wanted)) {
+        match (wanted, SHAPES.iter().find(|(column, _)| *column == wanted)) {
             (column::ANY, _) => Sparse::range(start, end - 1),
             (column::SENTENCE_START, _) => Sparse::only(start),
             (column::SENTENCE_END, _) => {
@@ -90,7 +96,6 @@ impl<'a, 't> Wide<'a, 't> {
                 let own: Sparse = (self.tokens.start..self.tokens.end).filter(fits).collect();
                 own.or(&self.token_column(words))
             }
-            Derived::Facts(_) => unreachable!("only narrow frames have columns for facts"),
         }
     }
 }
@@ -164,6 +169,10 @@ impl<'t> Frame<'t> for Wide<'_, 't> {
     fn loops(&mut self) -> &mut Loops<Sparse> {
         self.stored += 8;
         &mut self.sentence.loops
+    }
+
+    fn follow_group<const WAY: bool>(&mut self, group: GroupId, from: Sparse) -> Sparse {
+        walk::follow_group::<WAY, _>(self, group, from)
     }
 
     fn set_limit(&mut self, last: u32) -> u32 {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub type WordId = u32;
-/// Words and phrases that are in the same sets share a class. Class 0 is in none.
+/// Words and phrases that are in the same sets share a class.
 pub type ClassId = u32;
 
 /// What the lexicon says of a word, as bits.
@@ -16,12 +16,10 @@ pub mod traits {
     pub const ARTICLE: u8 = 2;
     pub const STOPWORD: u8 = 4;
     pub const UNFINISHED: u8 = 8;
-    pub const STARTS_PHRASE: u8 = 16;
     /// It is in a word set, or starts a phrase of one.
-    pub const LISTED: u8 = 32;
+    pub const LISTED: u8 = 16;
     /// A rule file has it. The lexicon also holds the keys and stems of such words.
-    pub const MENTIONED: u8 = 64;
-    pub const CONTINUES_PHRASE: u8 = 128;
+    pub const MENTIONED: u8 = 32;
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -42,7 +40,7 @@ impl Word {
 
     /// A word that is in no set.
     pub fn unlisted(id: WordId, letters: Span) -> Self {
-        Self { letters, class: 0, traits: 0, key: Self::UNKNOWN, stem: Self::UNKNOWN, synonym: id }
+        Self { letters, class: Lexicon::UNKNOWN_WORDS, traits: 0, key: Self::UNKNOWN, stem: Self::UNKNOWN, synonym: id }
     }
 }
 
@@ -68,6 +66,20 @@ pub struct Lexicon {
 }
 
 impl Lexicon {
+    /// The class of the words that it lacks, and of no others.
+    pub const UNKNOWN_WORDS: ClassId = 0;
+
+    /// The classes of the phrases that some words start with.
+    #[inline]
+    pub fn phrases_at(&self, mut words: impl Iterator<Item = WordId>) -> impl Iterator<Item = ClassId> {
+        let first = words.next().unwrap_or_default();
+        words.scan(first, |prefix, word| {
+            let &(longer, class) = self.phrases.get(&(*prefix, word))?;
+            *prefix = longer;
+            Some(class)
+        })
+    }
+
     #[inline]
     pub fn columns_of(&self, class: ClassId) -> &[ColumnId] {
         &self.memberships[self.classes[class as usize].range()]

@@ -33,7 +33,10 @@ pub mod column {
     pub const SENTENCE_START: ColumnId = 6;
     /// Only punctuation is left of the sentence.
     pub const SENTENCE_END: ColumnId = 7;
-    pub const FIRST_OF_WORDS: ColumnId = 8;
+    /// The words with which a phrase starts, and those with which one goes on.
+    pub const STARTS_PHRASE: ColumnId = 8;
+    pub const CONTINUES_PHRASE: ColumnId = 9;
+    pub const FIRST_OF_WORDS: ColumnId = 10;
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -54,8 +57,6 @@ pub enum Derived {
     Behind { pattern: Node, long: bool },
     /// A regex's column of words, with the words that the lexicon lacks.
     Regex(ColumnId),
-    /// One of the three columns of an element.
-    Facts(ElementId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -81,6 +82,18 @@ pub struct Group {
     pub parts: Vec<Node>,
     /// If it captures, the same pattern without captures.
     pub plain: Option<Node>,
+    /// What a sequence captures, in the order in which that ends.
+    pub marks: Vec<Mark>,
+}
+
+/// Captures the span of some parts of a sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Mark {
+    pub capture: CaptureId,
+    pub first: u32,
+    pub last: u32,
+    /// In place of the span, the nth bound column of the element's fact on it.
+    pub bound: Option<(ElementId, u16)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,15 +105,8 @@ pub enum GroupKind {
     Repeat {
         deep: bool,
     },
-    Capture(CaptureId),
-    /// As few tokens as possible, captured as [`GAP`].
+    /// As few tokens as possible.
     Gap,
-    /// Captures the nth bound column of the fact that is its one part, or that its one part binds.
-    Bind {
-        element: ElementId,
-        nth: u16,
-        capture: CaptureId,
-    },
 }
 
 /// The facts of a relation as a part of patterns.
@@ -110,8 +116,19 @@ pub struct Element {
     pub constants: Vec<(usize, Value)>,
     /// The columns that are captured. Facts on one span that differ in them are ambiguous, and do not match.
     pub bound: Vec<usize>,
-    /// The first of three columns: the facts' first tokens, all but their last tokens, and their last tokens.
-    pub columns: ColumnId,
+}
+
+/// A whole pattern, of a block or of a condition.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pattern {
+    pub node: Node,
+    /// The positions at which it matches.
+    pub starts: ColumnId,
+    /// A column of rare words, one of which stands in every frame that has a match.
+    pub clue: Option<ColumnId>,
+    /// In tokens, if all matches have the same.
+    pub length: Option<u32>,
+    pub captures: bool,
 }
 
 impl Node {

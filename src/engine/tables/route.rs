@@ -1,8 +1,9 @@
 //! A route: the layers that derive its facts, its ways out, and its decisions.
 
-use super::{Ask, ColumnId, ElementId, Fallback, IndexId, Node, RelationId, RuleId};
+use super::{Ask, ElementId, Fallback, IndexId, Pattern, RelationId, RuleId};
 use crate::engine::value::{Polarity, Value};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use std::sync::OnceLock;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -37,8 +38,8 @@ pub enum Checkpoint {
 /// Relations that are derived together: first by rules that run once, and then by the task.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Layer {
-    pub fills: Vec<RelationId>,
-    pub rules: Vec<RuleId>,
+    pub fills: SmallVec<[RelationId; 2]>,
+    pub rules: SmallVec<[RuleId; 4]>,
     pub task: Task,
     /// How many steps its longest rule has, which tells how much stack it may need.
     pub depth: usize,
@@ -109,9 +110,7 @@ pub struct Block {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MatchRule {
-    pub pattern: Node,
-    /// The positions at which it matches.
-    pub starts: ColumnId,
+    pub pattern: Pattern,
     /// Receives `(span, polarity, match number, captures…)`.
     pub output: RelationId,
     /// For each capture, whether it is a list.
@@ -122,14 +121,14 @@ pub struct MatchRule {
     pub wanted: Option<Polarity>,
     /// Whether a match is read only once a rule has derived a fact from it.
     pub awaits_fact: bool,
+    /// Whether any rule or cue reads its matches.
+    pub is_used: bool,
     pub place: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PatternTest {
-    pub pattern: Node,
-    /// The positions at which it matches.
-    pub starts: ColumnId,
+    pub pattern: Pattern,
     pub elements: Vec<ElementId>,
 }
 
@@ -189,17 +188,15 @@ impl Route {
         self.layers.iter().flat_map(Layer::all_rules)
     }
 
-    /// The number of the layer that fills a relation.
-    #[inline]
-    pub(in crate::engine) fn producer(&self, relation: RelationId) -> Option<usize> {
-        let producers = self.producers.get_or_init(|| {
+    /// For each relation, the number of the layer that fills it, or else one that no layer has.
+    pub(in crate::engine) fn producers(&self) -> &[u32] {
+        self.producers.get_or_init(|| {
             let mut producers = vec![u32::MAX; self.relations().max().map_or(0, |last| last + 1)];
             for (number, layer) in (0..).zip(&self.layers) {
                 layer.fills.iter().for_each(|&relation| producers[relation] = number);
             }
             producers
-        });
-        producers.get(relation).filter(|&&layer| layer != u32::MAX).map(|&layer| layer as usize)
+        })
     }
 }
 

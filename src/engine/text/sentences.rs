@@ -30,23 +30,25 @@ impl Document {
         }
     }
 
+    /// The part is the last so far.
     pub(super) fn split_sentences(&mut self, part: Span, first_quote: usize) {
         let (mut sentence_start, mut paragraph_start) = (part.start, part.start);
         let mut quote = first_quote;
         // Whether the sentence has had its full stop, which closing marks may still follow.
         let mut stopped = false;
-        for at in part.start..part.end {
-            self.tokens[at as usize].sentence = self.sentences.len() as u32;
-            let token = self.tokens[at as usize];
-            let next = (at + 1 < part.end).then(|| self.tokens[at as usize + 1]);
-            if token.is(shape::PUNCTUATION) {
-                stopped = self.is_stop(at) || (stopped && !self.spelling(token).starts_with([',', ';', ':']));
-            } else if next.is_some_and(|next| !next.is(shape::LINE_START)) {
-                stopped = false;
-                continue;
-            } else {
-                stopped = false;
-            }
+        let mut unseen = part.start;
+        // Only a mark or the end of a line can end a sentence.
+        let may_end = |pair: &[Token]| pair[0].is(shape::PUNCTUATION) | pair[1].is(shape::LINE_START);
+        while unseen < part.end {
+            let words = self.tokens[unseen as usize..]
+                .windows(2)
+                .position(may_end)
+                .map_or(part.end - 1 - unseen, |words| words as u32);
+            let at = unseen + words;
+            let (token, next) = (self.tokens[at as usize], self.tokens.get(at as usize + 1).copied());
+            stopped = token.is(shape::PUNCTUATION)
+                && (self.is_stop(at) || (stopped && words == 0 && !self.spelling(token).starts_with([',', ';', ':'])));
+            unseen = at + 1;
             quote += self.quotes[quote..].iter().take_while(|quote| quote.end <= at).count();
             let quote_end = self.quotes.get(quote).map_or(0, |quote| quote.end);
             let ends_paragraph = next.is_none_or(|next| next.is(shape::PARAGRAPH_START));
@@ -63,7 +65,9 @@ impl Document {
             });
             if ends_sentence || ends_paragraph {
                 self.tokens[sentence_start as usize].shape |= shape::SENTENCE_START;
-                self.sentences.push(Span::new(sentence_start, at + 1));
+                let (sentence, number) = (Span::new(sentence_start, at + 1), self.sentences.len() as u32);
+                self.tokens[sentence.range()].iter_mut().for_each(|token| token.sentence = number);
+                self.sentences.push(sentence);
                 (sentence_start, stopped) = (at + 1, false);
             }
             if ends_paragraph {

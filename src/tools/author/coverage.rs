@@ -3,15 +3,16 @@
 use crate::engine::tables::{RelationId, RuleId};
 use crate::engine::value::Value;
 use crate::engine::{Fault, Solver, Texts, Verdict};
+use crate::interpreter::Executable;
 use crate::interpreter::{Observer, Watcher};
-use crate::ir::{Program, RelationKind};
+use crate::ir::RelationKind;
 use crate::syntax::Location;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Shared by all threads.
 pub struct Coverage<'p> {
-    program: &'p Program,
+    program: &'p Executable,
     rules: Vec<AtomicBool>,
     relations: Vec<AtomicBool>,
 }
@@ -37,7 +38,7 @@ impl Observer for &Coverage<'_> {
 }
 
 impl<'p> Coverage<'p> {
-    pub fn new(program: &'p Program) -> Self {
+    pub fn new(program: &'p Executable) -> Self {
         let flags = |count| (0..count).map(|_| AtomicBool::new(false)).collect();
         Self { program, rules: flags(program.rules.len()), relations: flags(program.relations.len()) }
     }

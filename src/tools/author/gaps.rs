@@ -7,7 +7,7 @@ use crate::engine::tables::builtin;
 use crate::engine::tables::{DecisionKind, ValueKind, WordId};
 use crate::engine::text::shape;
 use crate::engine::value::Span;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::stream::{CorpusArguments, StreamError, map_in_order, solve_with};
 use crate::tools::report::{counted, excerpt, table};
 use indexmap::IndexMap;
@@ -76,7 +76,7 @@ fn blocking_spans(solver: &mut Solver) -> IndexMap<String, String> {
 }
 
 /// Keeps the `top` largest clusters of each kind.
-pub fn find(program: &Program, corpus: &CorpusArguments, top: usize) -> Result<Gaps, StreamError> {
+pub fn find(program: &Executable, corpus: &CorpusArguments, top: usize) -> Result<Gaps, StreamError> {
     let coverage = &Coverage::new(program);
     let new_worker = || {
         let mut solver = program.solver();

@@ -2,7 +2,8 @@
 
 use super::explain::Explainer;
 use crate::engine::Fault;
-use crate::ir::{Expectation, Program, Test};
+use crate::interpreter::Executable;
+use crate::ir::{Expectation, Test};
 use crate::tools::grading::Grader;
 use crate::tools::report::counted;
 use serde::Serialize;
@@ -23,7 +24,7 @@ pub struct Failure {
 }
 
 /// Runs the tests whose names contain `filter`.
-pub fn run(program: &Program, filter: &str) -> TestReport {
+pub fn run(program: &Executable, filter: &str) -> TestReport {
     let (mut explainer, grader) = (Explainer::new(program), Grader::new(&program.tables.lexicon));
     let mut report = TestReport { passed: 0, failed: 0, failures: Vec::new() };
     for test in program.tests.iter().filter(|test| test.name.contains(filter)) {

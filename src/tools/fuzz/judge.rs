@@ -2,7 +2,7 @@
 
 use super::case::{Case, Effect, Version};
 use crate::engine::Solver;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::syntax::Location;
 use crate::syntax::lexer::quote;
 use crate::tools::author::coverage::Coverage;
@@ -24,7 +24,7 @@ pub enum Ruling {
 }
 
 pub struct Judge<'a> {
-    program: &'a Program,
+    program: &'a Executable,
     coverage: &'a Coverage<'a>,
     pub solver: Solver<'a>,
     pub explainer: Explainer<'a>,
@@ -32,7 +32,7 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(program: &'a Program, coverage: &'a Coverage<'a>) -> Self {
+    pub fn new(program: &'a Executable, coverage: &'a Coverage<'a>) -> Self {
         let grader = Grader::new(&program.tables.lexicon);
         Self { program, coverage, solver: program.solver(), explainer: Explainer::new(program), grader }
     }

@@ -16,7 +16,8 @@ pub use report::{Finding, FuzzReport};
 use crate::compiler::compile_bundled;
 use crate::corpus::Item;
 use crate::engine::tables::RelationId;
-use crate::ir::{Mutations, Program};
+use crate::interpreter::Executable;
+use crate::ir::Mutations;
 use crate::syntax::Location;
 use crate::tools::author::coverage::Coverage;
 use case::{Case, Effect};
@@ -48,7 +49,7 @@ pub struct Words {
 }
 
 impl Words {
-    fn new(program: &Program) -> Self {
+    fn new(program: &Executable) -> Self {
         let (mut own, bundled) = (program.mutations.clone(), compile_bundled(DEFAULT_WORDS).mutations);
         for (own, bundled) in [
             (&mut own.names, bundled.names),
@@ -79,13 +80,13 @@ struct Visit {
 }
 
 struct Run<'a> {
-    program: &'a Program,
+    program: &'a Executable,
     corpus: &'a [Item],
     words: Words,
 }
 
 /// `program` must have been compiled with [`Scrutiny::Everything`](crate::compiler::Scrutiny::Everything).
-pub fn fuzz(program: &Program, corpus: &[Item], settings: &Settings) -> FuzzReport {
+pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzReport {
     let (started, coverage) = (Instant::now(), Coverage::new(program));
     let run = Run { program, corpus, words: Words::new(program) };
     let mut judges: Vec<_> = (0..settings.threads.min(ITEMS_A_ROUND)).map(|_| Judge::new(program, &coverage)).collect();

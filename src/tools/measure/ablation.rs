@@ -1,7 +1,8 @@
 //! Makes copies of a program that each lack one thing.
 
 use crate::engine::tables::{DecisionKind, Route, Task};
-use crate::ir::{Program, RelationKind};
+use crate::interpreter::Executable;
+use crate::ir::{RelationKind, Rule};
 use crate::model::consult::Techniques;
 use anyhow::{Result, bail};
 
@@ -10,16 +11,16 @@ const OF_MODEL: [&str; 4] = ["ask", "prompt", "constraint", "repair"];
 
 pub struct Variant {
     pub name: String,
-    pub program: Program,
+    pub program: Executable,
     pub techniques: Techniques,
 }
 
 /// Without names, one for each technique and each route.
 pub fn variants(
     names: &[String],
-    program: &Program,
+    program: &Executable,
     has_model: bool,
-    compile: impl Fn() -> Result<Program>,
+    compile: impl Fn() -> Result<Executable>,
 ) -> Result<Vec<Variant>> {
     let techniques = OF_RULES.into_iter().chain(OF_MODEL.into_iter().filter(|_| has_model));
     let all: Vec<_> =
@@ -41,7 +42,7 @@ fn drop_tasks(route: &mut Route, goes: fn(&Task) -> bool) {
 
 impl Variant {
     fn drop_technique(&mut self) -> bool {
-        let routes = &mut self.program.tables.routes;
+        let routes = self.program.routes_mut();
         let mut each = |change: fn(&mut Route)| routes.iter_mut().for_each(change);
         match self.name.as_str() {
             "polarity" => each(|route| drop_tasks(route, |task| matches!(task, Task::Polarity(_)))),
@@ -61,13 +62,15 @@ impl Variant {
 
     /// Empties the relations of that name. Returns whether any rule went.
     fn drop_rules(&mut self) -> bool {
-        let Program { tables, relations, rules, .. } = &mut self.program;
-        let stays = |rule: usize| {
-            relations[rules[rule].head].name != self.name || relations[rules[rule].head].kind == RelationKind::Statement
+        let goes = |rule: &Rule| {
+            let head = &self.program.relations[rule.head];
+            head.name == self.name && head.kind != RelationKind::Statement
         };
-        let found = tables.routes.iter().flat_map(Route::rules).any(|rule| !stays(rule));
-        for layer in tables.routes.iter_mut().flat_map(|route| &mut route.layers) {
-            layer.rules.retain(|&rule| stays(rule));
+        let going: Vec<_> = self.program.rules.iter().map(goes).collect();
+        let stays = |rule: usize| !going[rule];
+        let found = self.program.tables.routes.iter().flat_map(Route::rules).any(|rule| !stays(rule));
+        for layer in self.program.routes_mut().iter_mut().flat_map(|route| &mut route.layers) {
+            layer.rules.retain(|rule| stays(*rule));
             if let Task::Fixpoint(rules) | Task::States { handlers: rules, .. } = &mut layer.task {
                 rules.retain(|&(rule, _)| stays(rule));
             }

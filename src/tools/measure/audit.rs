@@ -6,7 +6,7 @@ use crate::engine::Verdict;
 use crate::engine::tables::RelationId;
 use crate::engine::text::shape;
 use crate::engine::value::Span;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::model::client::digest;
 use crate::stream::{CorpusArguments, StreamError, map_in_order, solve_with};
 use crate::tools::author::explain::{Explainer, Node};
@@ -84,7 +84,7 @@ fn identity(item: &Item, verdict: &Verdict, solver: &Solver, ignoring: &FxHashSe
     digest(serde_json::json!([story, one_line(&item.question), options, answer]).to_string())
 }
 
-pub fn audit(program: &Program, corpus: &CorpusArguments) -> Result<Audit, StreamError> {
+pub fn audit(program: &Executable, corpus: &CorpusArguments) -> Result<Audit, StreamError> {
     let (grader, ignoring) = (&Grader::new(&program.tables.lexicon), &program.ignoring());
     let new_worker = || {
         let (mut solver, mut explainer) = (program.solver(), Explainer::new(program));

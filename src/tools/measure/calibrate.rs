@@ -3,7 +3,7 @@
 use crate::corpus::{Place, warn};
 use crate::engine::Reason;
 use crate::engine::value::Value;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::stream::{CorpusArguments, StreamError, map_in_order, solve_record, to_float};
 use crate::tools::grading::Grader;
 use crate::tools::report::{ratio, share, table};
@@ -55,7 +55,7 @@ fn curve(margins: &Margins, items: usize) -> Vec<Point> {
 }
 
 pub fn calibrate(
-    program: &Program,
+    program: &Executable,
     corpus: &CorpusArguments,
     wanted_precision: f64,
 ) -> Result<Calibration, StreamError> {

@@ -5,7 +5,7 @@ use super::outcome::{Detail, Outcome, Trial, corpus_of};
 use super::score::{Evaluation, Scorer};
 use crate::corpus::{Place, warn};
 use crate::engine::Solver;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::model::budget::Prices;
 use crate::model::client::Fatal;
 use crate::model::consult::{Model, Techniques};
@@ -18,7 +18,7 @@ use anyhow::Result;
 const MOST_ERRORS_NAMED: usize = 20;
 
 pub struct Plan<'a> {
-    pub program: &'a Program,
+    pub program: &'a Executable,
     pub model: Option<&'a Model>,
     pub baseline: bool,
     pub variants: &'a [Variant],

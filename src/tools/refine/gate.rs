@@ -1,7 +1,7 @@
 //! Scores a pack, and judges whether it may take the place of another.
 
 use crate::corpus::{Item, Place};
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::model::budget;
 use crate::model::consult::Model;
 use crate::stream::Status;
@@ -70,7 +70,7 @@ impl Comparison {
     }
 }
 
-pub fn outcomes(program: &Program, model: Option<&Model>, items: &[Item], threads: usize) -> Result<Vec<Outcome>> {
+pub fn outcomes(program: &Executable, model: Option<&Model>, items: &[Item], threads: usize) -> Result<Vec<Outcome>> {
     let plan = &Plan { program, model, baseline: false, variants: &[], keep_outcomes: true, keep_details: false };
     let score = |items: &[Item]| {
         let (mut worker, place) = (plan.worker(), Place { file: "item".into(), line: 1 });
@@ -89,13 +89,13 @@ pub fn outcomes(program: &Program, model: Option<&Model>, items: &[Item], thread
     Ok(outcomes)
 }
 
-pub fn fuzz_findings(program: &Program, items: &[Item], seed: u64) -> Vec<Finding> {
+pub fn fuzz_findings(program: &Executable, items: &[Item], seed: u64) -> Vec<Finding> {
     fuzz::fuzz(program, items, &fuzz::Settings { seed, cases: FUZZ_CASES, time: None, threads: 1 }).findings
 }
 
 /// Whether the candidate has a fault that the pack before it does not show on the same pair of stories.
-pub fn adds_fuzz_finding(before: &Program, candidate: &Program, items: &[Item], seed: u64) -> bool {
-    let answer = |program: &Program, Version { story, question, options }: &Version| {
+pub fn adds_fuzz_finding(before: &Executable, candidate: &Executable, items: &[Item], seed: u64) -> bool {
+    let answer = |program: &Executable, Version { story, question, options }: &Version| {
         program.solver().solve((story, question, options)).ok().and_then(|verdict| verdict.answer().cloned())
     };
     let findings = fuzz_findings(candidate, items, seed);

@@ -15,7 +15,7 @@ pub use pack::Pack;
 pub use record::Store;
 
 use crate::corpus::Item;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::model::consult::Model;
 use crate::tools::measure::outcome::Outcome;
 use anyhow::{Result, anyhow, bail};
@@ -44,7 +44,7 @@ pub struct Run<'a> {
 
 struct Scored {
     pack: Pack,
-    program: Program,
+    program: Executable,
     seen: Vec<Outcome>,
     gate: Vec<Outcome>,
 }
@@ -53,7 +53,7 @@ struct Scored {
 #[derive(Default)]
 struct Draft {
     pack: Pack,
-    program: Option<Program>,
+    program: Option<Executable>,
     /// Why there is no program.
     verdict: String,
     limit: Option<&'static str>,
@@ -69,11 +69,11 @@ impl Run<'_> {
         Ok(RefineReport::new((1..=repeats).map(|repeat| self.repeat(repeat, &first)).collect::<Result<_>>()?))
     }
 
-    fn outcomes(&self, program: &Program, part: usize) -> Result<Vec<Outcome>> {
+    fn outcomes(&self, program: &Executable, part: usize) -> Result<Vec<Outcome>> {
         gate::outcomes(program, self.target, &self.parts[part], self.threads)
     }
 
-    fn score(&self, pack: Pack, program: Program) -> Result<Scored> {
+    fn score(&self, pack: Pack, program: Executable) -> Result<Scored> {
         Ok(Scored { seen: self.outcomes(&program, 0)?, gate: self.outcomes(&program, 1)?, pack, program })
     }
 

@@ -2,7 +2,7 @@
 
 use crate::check::modules::{BUNDLED, EXTENSION, files_at, load_in, read_text};
 use crate::compiler::{Scrutiny, compile_modules};
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::syntax::lexer::{Kind, lex, unquote};
 use crate::tools::author::testing;
 use anyhow::{Context, Result, bail};
@@ -64,7 +64,7 @@ impl Pack {
     }
 
     /// The program, or why there is none that passes its tests.
-    pub fn build(&self) -> Result<Result<Program, String>> {
+    pub fn build(&self) -> Result<Result<Executable, String>> {
         let folder = tempfile::tempdir()?;
         let root = folder.path().canonicalize()?;
         self.write(&root)?;
@@ -76,7 +76,9 @@ impl Pack {
         };
         let errors = compilation.errors().take(MOST_DIAGNOSTICS);
         let errors: Vec<_> = errors.map(|error| error.render(compilation.sources(), false)).collect();
-        let Some(program) = compilation.into_program() else { return Ok(Err(errors.join("\n\n"))) };
+        let Some(program) = compilation.into_program().map(Executable::from) else {
+            return Ok(Err(errors.join("\n\n")));
+        };
         let tests = testing::run(&program, "");
         Ok(if tests.failed > 0 { Err(tests.to_string()) } else { Ok(program) })
     }

@@ -3,7 +3,7 @@
 use super::gate::{Score, fuzz_findings};
 use super::pack::Pack;
 use crate::corpus::Item;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::stream::Status;
 use crate::tools::author::explain::Explainer;
 use crate::tools::measure::outcome::Outcome;
@@ -40,7 +40,7 @@ pub fn shorten(text: &str) -> String {
     text.char_indices().nth(LONGEST_TEXT).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-pub fn digest(program: &Program, seen: &[Item], outcomes: &[Outcome], seed: u64) -> String {
+pub fn digest(program: &Executable, seen: &[Item], outcomes: &[Outcome], seed: u64) -> String {
     let (score, mut explainer) = (Score::of(outcomes), Explainer::new(program));
     let mut digest = format!(
         "Of {}, {} are answered rightly. The rules answer {}, with a precision of {}.\n",

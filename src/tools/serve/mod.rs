@@ -8,7 +8,7 @@ mod relay;
 mod wording;
 
 use crate::engine::Solver;
-use crate::ir::Program;
+use crate::interpreter::Executable;
 use crate::model::consult::Model;
 use anyhow::{Context, Result};
 use axum::Router;
@@ -37,7 +37,7 @@ const MOST_WAITING: usize = 256;
 const GRACE: Duration = Duration::from_secs(30);
 
 pub struct Settings {
-    pub program: Program,
+    pub program: Executable,
     pub model: Option<Model>,
     pub guard: Guard,
     pub body_limit: usize,

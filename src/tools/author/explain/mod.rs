@@ -17,8 +17,8 @@ pub use timeline::Event;
 use crate::engine::Solver;
 use crate::engine::tables::{Checkpoint, DecisionKind, RelationId, Route};
 use crate::engine::{Fault, Texts, Verdict};
+use crate::interpreter::Executable;
 use crate::interpreter::Watcher;
-use crate::ir::Program;
 use crate::stream::Status;
 use crate::tools::report::one_line;
 use recorder::Recorder;
@@ -46,7 +46,7 @@ pub struct Explanation {
 }
 
 pub struct Explainer<'p> {
-    program: &'p Program,
+    program: &'p Executable,
     pub solver: Solver<'p>,
     ignoring: FxHashSet<RelationId>,
     /// Whether to list the tokens of each sentence, and the patterns that nearly match it.
@@ -54,7 +54,7 @@ pub struct Explainer<'p> {
 }
 
 impl<'p> Explainer<'p> {
-    pub fn new(program: &'p Program) -> Self {
+    pub fn new(program: &'p Executable) -> Self {
         Self { program, solver: program.solver(), ignoring: program.ignoring(), with_tokens: false }
     }
 

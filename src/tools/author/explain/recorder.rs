@@ -9,27 +9,11 @@ pub type Fact = (RelationId, Row);
 
 #[derive(Default)]
 pub struct Recorder {
-    /// The rows under the steps so far.
-    premises: Vec<Fact>,
     pub derivations: FxHashMap<Fact, (RuleId, Vec<Fact>)>,
 }
 
 impl Observer for Recorder {
-    const PREMISES: bool = true;
-
-    fn rest_on(&mut self, relation: RelationId, row: Row) {
-        self.premises.push((relation, row));
-    }
-
-    fn premises(&self) -> usize {
-        self.premises.len()
-    }
-
-    fn retract(&mut self, premises: usize) {
-        self.premises.truncate(premises);
-    }
-
-    fn derived(&mut self, rule: RuleId, relation: RelationId, row: Row) {
-        self.derivations.insert((relation, row), (rule, self.premises.clone()));
+    fn derived(&mut self, rule: RuleId, fact: Fact, premises: &[Fact]) {
+        self.derivations.insert(fact, (rule, premises.to_vec()));
     }
 }

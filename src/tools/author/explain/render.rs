@@ -7,7 +7,8 @@ use crate::engine::tables::builtin;
 use crate::engine::tables::{Checkpoint, RelationId};
 use crate::engine::value::{Span, Value, format_number};
 use crate::engine::{UPDATE_COLUMNS, role};
-use crate::ir::{Program, RelationKind, Type};
+use crate::interpreter::Executable;
+use crate::ir::{RelationKind, Type};
 use crate::tools::report::excerpt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,7 +17,7 @@ pub const MOST_SHOWN: usize = 200;
 
 /// A route that has run on an item, with the record of its derivations.
 pub struct View<'w, 'p> {
-    pub program: &'p Program,
+    pub program: &'p Executable,
     /// Where the item left the route, if it did.
     pub exit: Option<Checkpoint>,
     pub record: Recorder,
@@ -27,7 +28,12 @@ pub struct View<'w, 'p> {
 }
 
 impl<'w, 'p> View<'w, 'p> {
-    pub fn new(program: &'p Program, exit: Option<Checkpoint>, record: Recorder, solver: &'w mut Solver<'p>) -> Self {
+    pub fn new(
+        program: &'p Executable,
+        exit: Option<Checkpoint>,
+        record: Recorder,
+        solver: &'w mut Solver<'p>,
+    ) -> Self {
         // One budget for the whole explanation: once it is spent, keys are shown as they are.
         solver.refuel();
         Self { program, exit, record, solver, proven: FxHashSet::default(), spellings: FxHashMap::default() }

@@ -19,8 +19,6 @@ struct Prober {
 }
 
 impl Observer for Prober {
-    const AS_WRITTEN: bool = true;
-
     fn reach(&mut self, _: RuleId, steps_left: usize, variables: &[Value]) -> bool {
         let fits = self.wanted.iter().all(|&(from, variable, value)| steps_left > from || variables[variable] == value);
         if fits && steps_left < self.furthest.0 {
@@ -73,7 +71,7 @@ impl View<'_, '_> {
             Step::Scan { relation, access: Access::Fresh, .. } => 0..self.solver.facts(relation).len(),
             _ => 0..0,
         };
-        let watcher = Watcher::new(self.program, Prober { wanted, furthest: (usize::MAX, Vec::new()) });
+        let watcher = Watcher::as_written(self.program, Prober { wanted, furthest: (usize::MAX, Vec::new()) });
         self.solver.rerun(id, fresh, &watcher).ok()?;
         let Prober { wanted, furthest: (steps_left, variables) } = watcher.into_observer();
         let wanted = wanted.into_iter().map(|(_, variable, value)| (variable, value)).collect();
