@@ -160,6 +160,8 @@ pub enum Step {
         /// So many distinct rows settle what follows.
         enough: Option<usize>,
     },
+    /// Whether a relation has so few rows that no short cut is worth trying.
+    IsSmall(RelationId),
     /// The first way through the steps.
     Once {
         steps: Steps,
@@ -259,6 +261,10 @@ impl Comparison {
 }
 
 impl Slot {
+    pub fn term(self) -> Option<Term> {
+        if let Self::Bind(variable) = self { Some(Term::Variable(variable)) } else { self.checked() }
+    }
+
     pub fn checked(self) -> Option<Term> {
         if let Self::Check(term) = self { Some(term) } else { None }
     }
@@ -275,7 +281,23 @@ impl Step {
             }
             Self::Assign(variable, _) => vec![Slot::Bind(*variable)],
             Self::Once { memo, .. } => memo.iter().flat_map(|memo| memo.output).map(Slot::Bind).collect(),
-            Self::Compare(..) | Self::Within(..) | Self::Matches { .. } | Self::Not(_) | Self::Any(_) => Vec::new(),
+            Self::Compare(..)
+            | Self::Within(..)
+            | Self::Matches { .. }
+            | Self::Not(_)
+            | Self::Any(_)
+            | Self::IsSmall(_) => Vec::new(),
+        }
+    }
+
+    pub fn slots_mut(&mut self) -> Vec<&mut Slot> {
+        match self {
+            Self::Scan { columns, .. } => columns.iter_mut().collect(),
+            Self::Read { keys, value, .. } => keys.iter_mut().chain([value]).collect(),
+            Self::Call { result, .. } | Self::Each { item: result, .. } | Self::Aggregate { result, .. } => {
+                vec![result]
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -287,22 +309,54 @@ impl Step {
             .collect()
     }
 
+    /// Those that it mentions outside its slots, and all of the steps inside it. A scan can find its rows in other
+    /// ways, so its access does not count.
+    pub fn inputs(&self) -> BTreeSet<VariableId> {
+        let terms = match *self {
+            Self::Call { arguments: ref values, .. } | Self::Aggregate { ref values, .. } => values.clone(),
+            Self::Assign(_, term) | Self::Each { list: term, .. } | Self::Matches { span: term, .. } => vec![term],
+            Self::Compare(left, _, right) | Self::Within(left, right) => vec![left, right],
+            Self::Read { chain, moment, .. } => chain.into_iter().chain(moment.event()).collect(),
+            Self::Scan { .. } | Self::Not(_) | Self::Any(_) | Self::Once { .. } | Self::IsSmall(_) => Vec::new(),
+        };
+        let inner = self.inner().iter().flatten().flat_map(|step| step.variables());
+        terms.into_iter().filter_map(Term::variable).chain(inner).collect()
+    }
+
     /// All that it or the steps inside it mention.
     pub fn variables(&self) -> BTreeSet<VariableId> {
-        let mut terms: Vec<_> = self.slots().into_iter().filter_map(Slot::checked).collect();
+        let mut terms: Vec<_> = self.slots().into_iter().filter_map(Slot::term).collect();
         match *self {
             Self::Scan { access: Access::Inside { span, .. } | Access::Around { span, .. }, .. } => terms.push(span),
             Self::Scan { access: Access::Placed { between, .. }, .. } => terms.extend(between),
-            Self::Call { arguments: ref values, .. } | Self::Aggregate { ref values, .. } => terms.extend(values),
-            Self::Assign(_, term) | Self::Each { list: term, .. } | Self::Matches { span: term, .. } => {
-                terms.push(term)
-            }
-            Self::Compare(left, _, right) | Self::Within(left, right) => terms.extend([left, right]),
-            Self::Read { chain, moment, .. } => terms.extend(chain.into_iter().chain(moment.event())),
-            Self::Scan { .. } | Self::Not(_) | Self::Any(_) | Self::Once { .. } => {}
+            _ => {}
         }
-        let inner = self.inner().iter().flatten().flat_map(|step| step.variables());
-        terms.into_iter().filter_map(Term::variable).chain(self.binds()).chain(inner).collect()
+        terms.into_iter().filter_map(Term::variable).chain(self.inputs()).collect()
+    }
+
+    /// Puts a term in the place of another wherever that is read. The step must be as it was planned.
+    pub fn replace(&mut self, old: Term, new: Term) {
+        let replace = |term: &mut Term| *term = if *term == old { new } else { *term };
+        match self {
+            Self::Scan { access: Access::Keyed { key: terms, .. }, .. }
+            | Self::Call { arguments: terms, .. }
+            | Self::Aggregate { values: terms, .. } => terms.iter_mut().for_each(replace),
+            Self::Scan { access: Access::Inside { span: term, .. } | Access::Around { span: term, .. }, .. }
+            | Self::Assign(_, term)
+            | Self::Each { list: term, .. }
+            | Self::Matches { span: term, .. } => replace(term),
+            Self::Compare(left, _, right) | Self::Within(left, right) => [left, right].into_iter().for_each(replace),
+            Self::Read { chain, moment, .. } => {
+                chain.iter_mut().for_each(replace);
+                *moment = moment.map(|event| if event == old { new } else { event });
+            }
+            _ => {}
+        }
+        self.slots_mut()
+            .into_iter()
+            .filter(|slot| **slot == Slot::Check(old))
+            .for_each(|slot| *slot = Slot::Check(new));
+        self.inner_mut().iter_mut().flatten().for_each(|step| step.node.replace(old, new));
     }
 
     /// Whether it can hold in several ways.
@@ -328,6 +382,14 @@ impl Step {
     /// Whether it is such a step, or has one inside.
     fn contains(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
         is_wanted(self) || self.inner().iter().flatten().any(|step| step.contains(is_wanted))
+    }
+
+    pub fn inner_mut(&mut self) -> &mut [Steps] {
+        match self {
+            Self::Not(steps) | Self::Aggregate { steps, .. } | Self::Once { steps, .. } => std::slice::from_mut(steps),
+            Self::Any(branches) => branches,
+            _ => &mut [],
+        }
     }
 
     /// The bodies inside it.

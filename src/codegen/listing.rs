@@ -116,6 +116,7 @@ impl Printer<'_> {
                         format!("{:?}", moment.map(|event| self.term(event))).replace('"', "")
                     )
                 }
+                Step::IsSmall(relation) => format!("{} is small", name(relation)),
                 Step::Not(_) => "not".to_owned(),
                 Step::Once { memo: None, .. } => "once".to_owned(),
                 Step::Once { memo: Some(ref memo), .. } => format!("once for {}", self.terms(&memo.inputs[1..])),

@@ -198,6 +198,10 @@ impl Writer<'_> {
                 let (test, span) = (number(test), self.term(span));
                 provided(quote!(e.test(#test, #span, #whole)?))
             }
+            Step::IsSmall(relation) => {
+                let relation = number(relation);
+                provided(quote!(e.is_small(#relation)?))
+            }
             Step::Not(ref steps) => {
                 let holds = self.holds(steps);
                 provided(quote!(!#holds))

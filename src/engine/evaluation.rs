@@ -5,7 +5,7 @@
 
 use super::backend::Backend;
 use super::facts::history::Moment;
-use super::facts::{Chain, Facts, Order, PENDING, Ranks, Row, hash, mark};
+use super::facts::{Chain, FEW_ROWS, Facts, Order, PENDING, Ranks, Row, hash, mark};
 use super::limits::{self, Fault, Fuel};
 use super::matcher::{Matcher, Text};
 use super::profile::{Account, Profile};
@@ -105,6 +105,11 @@ impl<'t> Evaluation<'t> {
             PENDING => self.derive(relation),
             size => Ok(size),
         }
+    }
+
+    #[inline(always)]
+    pub fn is_small(&mut self, relation: RelationId) -> Result<bool, Fault> {
+        Ok(self.size(relation)? <= FEW_ROWS)
     }
 
     #[inline(always)]

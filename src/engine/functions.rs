@@ -44,9 +44,9 @@ pub enum Function {
     Union,
     Common,
     Without,
-    /// Where the sentences start and end that a span touches. Only the optimiser calls these two.
-    SentencesStart,
-    SentencesEnd,
+    /// Where the sentence before a position starts, and where the one after it ends. Only the optimiser calls these two.
+    SentenceStartAt,
+    SentenceEndAt,
 }
 
 impl Evaluation<'_> {
@@ -107,12 +107,12 @@ impl Evaluation<'_> {
             Function::Append | Function::Union | Function::Common | Function::Without => {
                 Some(self.combine(function, arguments[0], arguments[1])?)
             }
-            Function::SentencesStart => {
-                count(span(0).start.checked_sub(1).map_or(0, |at| document.sentence_at(at).start))
-            }
-            Function::SentencesEnd => {
-                let at = span(0).start;
-                count(if (at as usize) < document.tokens.len() { document.sentence_at(at).end } else { at })
+            Function::SentenceStartAt | Function::SentenceEndAt => {
+                let is_start = function == Function::SentenceStartAt;
+                let token = (arguments[0] / ONE - Value::from(is_start)).min(document.tokens.len() as Value - 1).max(0);
+                let sentence =
+                    document.tokens.get(token as usize).map_or(Span::default(), |_| document.sentence_at(token as u32));
+                count(if is_start { sentence.start } else { sentence.end })
             }
         })
     }

@@ -269,6 +269,7 @@ impl Builder<'_> {
                 let span = self.register(span);
                 provided(move |m| m.evaluation.test(test, m.registers[span], whole), then)
             }
+            Step::IsSmall(relation) => provided(move |m| m.evaluation.is_small(relation), then),
             Step::Not(ref steps) => {
                 let search = self.search(steps);
                 provided(move |m| Ok(!search(m)?), then)

@@ -1,7 +1,6 @@
 //! From checked rules to the IR: plans and optimises the body of each rule, and for each route orders the layers and
 //! compiles the patterns.
 
-mod bounds;
 mod clues;
 mod dependencies;
 mod graph;

@@ -1,7 +1,7 @@
 //! Lowers each rule. A recursive one becomes a rule for each of its recursive conditions, which reads only new rows.
 
 use super::indexes::Indexes;
-use super::optimise::Optimiser;
+use super::optimise::optimise;
 use super::plan::plan;
 use crate::check::program::{self, Checked, Goal};
 use crate::engine::Function;
@@ -30,7 +30,7 @@ impl Rules<'_> {
         for rule in &mut self.bodies {
             let head = rule.head;
             let is_growing = &|relation: RelationId| self.groups[relation] == self.groups[head];
-            Optimiser { relations, indexes, memos, is_growing, variables: Vec::new() }.rewrite(rule);
+            optimise(rule, relations, indexes, memos, is_growing);
         }
     }
 }

@@ -9,8 +9,8 @@ use crate::engine::tables::{Clock, Index, IndexId, IndexKind, Place};
 use crate::engine::value::{Span, Value};
 use serde::{Deserialize, Serialize};
 
-/// Up to this size, leaving rows out of a distinct index costs more than it saves.
-const FEW_ROWS: Row = 64;
+/// Up to this size, the short cuts for long texts cost more than they save.
+pub const FEW_ROWS: Row = 64;
 /// Lies past the end of all links, so that a lookup in an index that is not up to date finds no chain.
 const STALE: usize = usize::MAX / 2;
 

@@ -8,7 +8,7 @@ mod polarity;
 mod relation;
 mod weigh;
 
-pub use index::{Chain, Indexes, Order, Ranks, mark};
+pub use index::{Chain, FEW_ROWS, Indexes, Order, Ranks, mark};
 pub use relation::{Relation, Row, hash};
 
 use super::tables::{IndexId, RelationId, Tables};

@@ -1,7 +1,7 @@
 //! Finds where a fact must lie for the conditions after its scan to hold. Those are still checked, so a bound may be
 //! wider than it need be.
 
-use super::optimise::Variables;
+use super::Variables;
 use crate::engine::Function;
 use crate::engine::tables::Place;
 use crate::engine::value::Value;
@@ -20,6 +20,9 @@ enum Tie {
     Sentence,
     /// That place, as a number.
     Number(Place),
+    /// Where that sentence starts and ends, as numbers.
+    SentenceStart,
+    SentenceEnd,
 }
 
 impl Tie {
@@ -34,20 +37,22 @@ impl Tie {
             (Function::Start, Itself) => Number(Place::Start),
             (Function::End, Itself) => Number(Place::End),
             (Function::Time, Itself) => Number(Place::Time),
+            (Function::Start, Sentence) => SentenceStart,
+            (Function::End, Sentence) => SentenceEnd,
             _ => return None,
         })
     }
 
     fn place(self) -> Place {
         match self {
-            Self::Itself | Self::Sentence => Place::Start,
+            Self::Itself | Self::Sentence | Self::SentenceStart | Self::SentenceEnd => Place::Start,
             Self::StartsAt(place) | Self::EndsAt(place) | Self::Number(place) => place,
         }
     }
 }
 
-/// A number that is known before the scan: a term, or a function of one.
-type Limit = (Option<Function>, Term);
+/// A number that is known before the scan: some functions applied to a term in turn.
+type Limit = (&'static [Function], Term);
 
 pub struct Bounds {
     pub place: Place,
@@ -63,38 +68,31 @@ impl Finder {
     }
 
     fn within(&mut self, tie: Tie, outer: Term) {
-        self.add(tie, [Function::Start, Function::End].map(|edge| Some((Some(edge), outer))));
+        self.add(tie, [Some((&[Function::Start], outer)), Some((&[Function::End], outer))]);
     }
 
     fn compare(&mut self, tie: Tie, comparison: Comparison, known: Term) {
-        let limit = match tie {
-            Tie::Number(_) => (None, known),
-            Tie::Itself => (Some(Function::Start), known),
+        let [lower, upper]: [&[_]; 2] = match tie {
+            Tie::Number(_) => [&[], &[]],
+            Tie::Itself => [&[Function::Start], &[Function::Start]],
+            Tie::SentenceStart => [&[], &[Function::SentenceEndAt]],
+            Tie::SentenceEnd => [&[Function::SentenceStartAt], &[]],
             _ if comparison == Comparison::Equal => return self.within(tie, known),
             _ => return,
         };
         let is_lower = matches!(comparison, Comparison::Equal | Comparison::Greater | Comparison::AtLeast);
         let is_upper = matches!(comparison, Comparison::Equal | Comparison::Less | Comparison::AtMost);
-        self.add(tie, [is_lower.then_some(limit), is_upper.then_some(limit)]);
+        self.add(tie, [is_lower.then_some((lower, known)), is_upper.then_some((upper, known))]);
     }
 }
 
 impl Bounds {
     /// The tightest that the steps after a scan put on its span.
-    pub fn of(span: VariableId, rest: &[Located<Step>], bound: &Variables, before: &[Located<Step>]) -> Option<Self> {
+    pub fn of(span: VariableId, rest: &[Located<Step>], bound: &Variables, stories: &[Term]) -> Option<Self> {
         let mut found =
             Finder([Place::Start, Place::End, Place::Time].map(|place| Self { place, sides: Default::default() }));
         let mut ties = FxHashMap::from_iter([(span, Tie::Itself)]);
         let is_known = |term: Term| term.variable().is_none_or(|variable| bound.contains(&variable));
-        // All of the story is too wide to be worth it.
-        let is_story = |term: Term| {
-            let story = Step::Call {
-                function: Function::Story,
-                arguments: Vec::new(),
-                result: term.variable().map_or(Slot::Skip, Slot::Bind),
-            };
-            before.iter().any(|step| step.node == story)
-        };
         for step in rest {
             let tie = |term: Term| ties.get(&term.variable()?).copied();
             match step.node {
@@ -113,10 +111,13 @@ impl Bounds {
                     _ => {}
                 },
                 Step::Within(inner, outer) => match (tie(inner), tie(outer)) {
-                    (Some(tie), _) if is_known(outer) && !is_story(outer) => found.within(tie, outer),
+                    (Some(tie), _) if is_known(outer) && !stories.contains(&outer) => found.within(tie, outer),
                     (_, Some(Tie::Sentence)) if is_known(inner) => {
-                        let edges = [Function::SentencesStart, Function::SentencesEnd];
-                        found.add(Tie::Sentence, edges.map(|edge| Some((Some(edge), inner))));
+                        let edges = [
+                            &[Function::Start, Function::SentenceStartAt],
+                            &[Function::Start, Function::SentenceEndAt],
+                        ];
+                        found.add(Tie::Sentence, edges.map(|edge| Some((&edge[..], inner))));
                     }
                     _ => {}
                 },
@@ -140,7 +141,8 @@ impl Bounds {
         };
         let [lower, upper] = self.sides;
         [(lower, Function::Greatest, 0), (upper, Function::Least, Value::MAX)].map(|(limits, tighter, open)| {
-            let number = |(function, term): Limit| function.map_or(term, |function| call(function, vec![term]));
+            let number =
+                |(functions, term): Limit| functions.iter().fold(term, |term, &function| call(function, vec![term]));
             let numbers: Vec<_> = limits.into_iter().map(number).collect();
             numbers.into_iter().reduce(|a, b| call(tighter, vec![a, b])).unwrap_or(Term::Constant(open))
         })

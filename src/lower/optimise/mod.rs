@@ -1,20 +1,25 @@
 //! Rewrites a planned rule so that long texts cost linear time. It derives the same rows in the same order.
 //!
 //! - Conditions whose values nothing else uses are tried only until they hold once.
-//! - A scan visits only the rows that its [`bounds`](super::bounds) allow, and skips those that add nothing.
+//! - Where their order cannot show, the cheapest step goes first: see [`reorder`].
+//! - A scan visits only the rows that its [`bounds`] allow and that add something, and none without [`feasibility`].
 //! - An aggregate stops once its result is settled.
 //! - A costly condition inside a loop is remembered by its inputs.
 
-use super::bounds::{Bounds, is_only_bounded_above};
+mod bounds;
+mod feasibility;
+mod reorder;
+
 use super::indexes::Indexes;
 use crate::engine::tables::{Index, IndexKind, Place, RelationId};
 use crate::engine::value::{ONE, Value};
 use crate::engine::{Aggregate, Collector, Function, Order};
 use crate::ir::{self, Access, Memo, Relation, Rule, Slot, Step, Steps, Term, Variable, VariableId};
 use crate::syntax::Located;
+use bounds::{Bounds, is_only_bounded_above};
 use std::collections::BTreeSet;
 
-pub type Variables = BTreeSet<VariableId>;
+type Variables = BTreeSet<VariableId>;
 
 /// What becomes of the ways through some steps.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,32 +38,69 @@ struct Scope {
     in_loop: bool,
 }
 
-pub struct Optimiser<'a> {
-    pub relations: &'a [Relation],
-    pub indexes: &'a mut Indexes,
+struct Optimiser<'a> {
+    relations: &'a [Relation],
+    indexes: &'a mut Indexes,
     /// How many conditions of the program are remembered.
-    pub memos: &'a mut Value,
+    memos: &'a mut Value,
     /// Whether a relation still grows while the rule runs.
-    pub is_growing: &'a dyn Fn(RelationId) -> bool,
-    pub variables: Vec<Variable>,
+    is_growing: &'a dyn Fn(RelationId) -> bool,
+    variables: Vec<Variable>,
+    /// Those that hold the span of the story, which is too wide to find facts by.
+    stories: Vec<Term>,
+}
+
+/// `memos` counts the conditions of the program that are remembered.
+pub fn optimise(
+    rule: &mut Rule,
+    relations: &[Relation],
+    indexes: &mut Indexes,
+    memos: &mut Value,
+    is_growing: &dyn Fn(RelationId) -> bool,
+) {
+    // Skipping a read of a belief could hide a contradiction.
+    if rule.reads_belief() {
+        return;
+    }
+    let results: Vec<_> = rule.values.iter().copied().chain(rule.confirms).collect();
+    let (mut steps, mut stories) = (rule.steps.clone(), Vec::new());
+    inline_assignments(&mut steps, &results);
+    ir::walk(&steps, &mut |step| {
+        if let Step::Call { function: Function::Story, result, .. } = step.node {
+            stories.extend(result.term());
+        }
+    });
+    let mut optimiser =
+        Optimiser { relations, indexes, memos, is_growing, variables: std::mem::take(&mut rule.variables), stories };
+    let (steps, _) =
+        optimiser.body(steps, Scope { bound: Variables::new(), in_loop: false }, &results, Wanted::AllInOrder);
+    rule.as_written = Some(std::mem::replace(&mut rule.steps, steps)).filter(|written| *written != rule.steps);
+    rule.variables = optimiser.variables;
+}
+
+/// Puts the value of an assignment in the place of its variable, unless that is a result.
+fn inline_assignments(steps: &mut Steps, results: &[Term]) {
+    let mut nth = 0;
+    while let Some(step) = steps.get_mut(nth) {
+        match step.node {
+            Step::Assign(variable, term) if !results.contains(&Term::Variable(variable)) => {
+                steps.remove(nth);
+                steps.iter_mut().for_each(|step| step.node.replace(Term::Variable(variable), term));
+                continue;
+            }
+            Step::Aggregate { ref mut steps, ref values, .. } => inline_assignments(steps, values),
+            _ => step.node.inner_mut().iter_mut().for_each(|steps| inline_assignments(steps, &[])),
+        }
+        nth += 1;
+    }
 }
 
 impl Optimiser<'_> {
-    pub fn rewrite(mut self, rule: &mut Rule) {
-        // Skipping a read of a belief could hide a contradiction.
-        if rule.reads_belief() {
-            return;
-        }
-        self.variables = std::mem::take(&mut rule.variables);
-        let results: Vec<_> = rule.values.iter().copied().chain(rule.confirms).collect();
-        let scope = Scope { bound: Variables::new(), in_loop: false };
-        let (steps, _) = self.body(rule.steps.clone(), scope, &results, Wanted::AllInOrder);
-        rule.as_written = Some(std::mem::replace(&mut rule.steps, steps)).filter(|written| *written != rule.steps);
-        rule.variables = self.variables;
-    }
-
     /// Also returns whether the first way through the steps has the extreme value.
     fn body(&mut self, mut pending: Steps, mut scope: Scope, results: &[Term], mut wanted: Wanted) -> (Steps, bool) {
+        if wanted != Wanted::AllInOrder {
+            pending = self.reorder(pending, &scope.bound);
+        }
         let (mut steps, mut is_sorted) = (Steps::new(), false);
         while !pending.is_empty() {
             if pending[0].is_loop() {
@@ -69,6 +111,14 @@ impl Optimiser<'_> {
                     steps.push(self.remembered(Located { node: Step::Once { steps: inner, memo: None }, at }, &scope));
                     continue;
                 }
+            }
+            let span = pending[0].binds().first().copied();
+            let is_near = |span| {
+                Bounds::of(span, &pending[1..], &scope.bound, &self.stories)
+                    .is_some_and(|bounds| bounds.has_both_sides())
+            };
+            if !span.is_some_and(is_near) {
+                steps.extend(self.feasibility(&pending, &scope));
             }
             let mut step = pending.remove(0);
             let inner = |own: &mut Self, steps: &mut Steps, results: &[Term], wanted| {
@@ -143,7 +193,7 @@ impl Optimiser<'_> {
             *access = Access::Keyed { index: index(IndexKind::Distinct { columns: used & !1, earliest: true }), key };
             return false;
         }
-        let Some(bounds) = Bounds::of(span, rest, &scope.bound, before) else { return false };
+        let Some(bounds) = Bounds::of(span, rest, &scope.bound, &self.stories) else { return false };
         let order = match wanted {
             Wanted::AllInOrder if !bounds.has_both_sides() => return false,
             Wanted::AllInOrder => Order::Arrival,
