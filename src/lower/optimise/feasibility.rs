@@ -6,6 +6,22 @@ use crate::engine::{Aggregate, Function};
 use crate::ir::{Access, Comparison, Slot, Step, Steps, Term, Type, Variable};
 use crate::syntax::Located;
 
+/// A step that holds whenever this one does, and mentions nothing that is `moving`.
+fn weakened(step: &Located<Step>, moving: &Variables) -> Option<Located<Step>> {
+    let Step::Any(branches) = &step.node else { return step.variables().is_disjoint(moving).then(|| step.clone()) };
+    let weaken = |branch: &Steps| {
+        let (mut moving, mut kept) = (moving.clone(), Steps::new());
+        for step in branch {
+            match weakened(step, &moving) {
+                Some(step) => kept.push(step),
+                None => moving.extend(step.binds()),
+            }
+        }
+        Some(kept).filter(|kept| !kept.is_empty())
+    };
+    Some(Located { node: Step::Any(branches.iter().map(weaken).collect::<Option<_>>()?), at: step.at })
+}
+
 impl Optimiser<'_> {
     /// A condition that holds whenever there is a way through the steps, of which the first is a scan. It reads no
     /// span or number of the outer loops, save in one comparison, so it is mostly remembered.
@@ -24,10 +40,11 @@ impl Optimiser<'_> {
         }
         let (mut own, mut kept, mut comparison) = (Variables::from_iter(scan.binds()), vec![scan.clone()], None);
         for step in &steps[1..] {
-            let variables = step.variables();
-            if variables.is_disjoint(&moving) && !variables.is_disjoint(&own) && self.is_repeatable(step) {
+            let is_filter = !step.is_loop() && step.binds().is_empty();
+            let matters = is_filter || !step.variables().is_disjoint(&own);
+            if let Some(step) = weakened(step, &moving).filter(|step| matters && self.is_repeatable(step)) {
                 own.extend(step.binds());
-                kept.push(step.clone());
+                kept.push(step);
                 continue;
             }
             moving.extend(step.binds());
