@@ -6,6 +6,7 @@ mod floor;
 mod peer;
 
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -36,8 +37,10 @@ fn main() {
     let bench = Bench { benchmarks: folder.into(), scratch: tempfile::tempdir().unwrap() };
     let mut mix: Vec<_> = MIX.iter().flat_map(|name| bench.items(name)).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut mix);
-    output(Command::new(TOMC).args(["compile", "-o"]).arg(bench.solver()));
-    bench.throughput(&mix, items);
+    bench.compile_times();
+    bench.throughput("the mix", &mix, items);
+    bench.throughput("hitom-b", &bench.items("hitom-b"), items);
+    bench.routes(&[&mix[..], &convert(&repository("corpora"))].concat(), items / 10);
     bench.reasoning(items / 10);
     bench.story_length();
     bench.start(&mix);
@@ -56,7 +59,7 @@ impl Bench {
     }
 
     fn items(&self, name: &str) -> Vec<Value> {
-        json_lines(&output(Command::new(TOMC).args(["corpus", "convert"]).arg(self.benchmarks.join(name))).0)
+        convert(&self.benchmarks.join(name))
     }
 
     /// Writes the items, repeated to a count, each with an id of its own.
@@ -64,23 +67,58 @@ impl Bench {
         let path = self.scratch.path().join("items.jsonl");
         let mut file = BufWriter::new(File::create(&path).unwrap());
         for (id, item) in items.iter().cycle().take(count).enumerate() {
-            let (story, question, options) = (&item["story"], &item["question"], &item["options"]);
+            let (story, question) = (&item["story"], &item["question"]);
+            let options = item["options"].as_array().map_or(&[][..], Vec::as_slice);
             writeln!(file, "{}", json!({"id": id, "story": story, "question": question, "options": options})).unwrap();
         }
         file.flush().unwrap();
         path
     }
 
-    fn throughput(&self, mix: &[Value], count: usize) {
-        let file = self.file(mix, count);
-        let floor = measure(Command::new(std::env::current_exe().unwrap()).arg("--floor").arg(&file)).seconds;
-        let row = |name: &str, seconds: f64| {
-            println!("{name:24} {:8.0} items/s {:6.1} times the floor", count as f64 / seconds, seconds / floor);
-        };
-        row("floor", floor);
-        row("native", measure(&self.native(&file, 1)).seconds);
-        row("native, two threads", measure(&self.native(&file, 2)).seconds);
-        row("interpreter", measure(Command::new(TOMC).args(["solve", "--threads", "1"]).arg(&file)).seconds);
+    /// The last build leaves the solver of the bundled packs.
+    fn compile_times(&self) {
+        let small = self.scratch.path().join("small");
+        output(Command::new(TOMC).arg("new").arg(&small));
+        let bundled = self.scratch.path().join("bundled");
+        output(Command::new("cp").arg("-r").arg(repository("rules")).arg(&bundled));
+        for (name, pack, file) in [("a small pack", small, "main.tom"), ("the bundled packs", bundled, "rooms.tom")] {
+            let mut compile = Command::new(TOMC);
+            compile.args(["compile", "--rules"]).arg(&pack).arg("-o").arg(self.solver());
+            let rules = std::fs::read_to_string(pack.join(file)).unwrap();
+            std::fs::write(pack.join(file), format!("{rules}decide {{ abstain \"edited\" if story ~ \"edited\"; }}"))
+                .unwrap();
+            output(&mut compile);
+            std::fs::write(pack.join(file), rules).unwrap();
+            println!("{:32} {:8.0} s", format!("compiling {name}"), measure(&compile).seconds);
+        }
+    }
+
+    fn throughput(&self, corpus: &str, items: &[Value], count: usize) {
+        let file = self.file(items, count);
+        let (mut floor, mut interpreter) = (Command::new(std::env::current_exe().unwrap()), Command::new(TOMC));
+        floor.arg("--floor").arg(&file);
+        interpreter.args(["solve", "--threads", "1"]).arg(&file);
+        let seconds = medians([floor, self.native(&file, 1), self.native(&file, 2), interpreter], 3);
+        for (name, own) in ["floor", "native", "native, two threads", "interpreter"].iter().zip(seconds) {
+            let (name, rate) = (format!("{corpus}, {name}"), count as f64 / own);
+            println!("{name:32} {rate:8.0} items/s {:6.1} times the floor", own / seconds[0]);
+        }
+    }
+
+    /// The whole cost of the items that each route takes, with that of the routes that they pass first.
+    fn routes(&self, items: &[Value], count: usize) {
+        let results = json_lines(&output(&mut self.native(&self.file(items, items.len()), 1)).0);
+        let mut by_route = BTreeMap::<_, Vec<_>>::new();
+        for (item, result) in items.iter().zip(&results) {
+            result["route"].as_str().inspect(|&route| by_route.entry(route).or_default().push(item.clone()));
+        }
+        for (route, items) in by_route {
+            let file = self.file(&items, count);
+            let profile = output(self.native(&file, 1).arg("--profile")).1;
+            let tokens = profile.split_once("stage, for ").and_then(|(_, rest)| rest.split(' ').next()).unwrap();
+            let nanoseconds = medians([self.native(&file, 1)], 3)[0] * 1e9 / tokens.parse::<f64>().unwrap();
+            println!("{:32} {nanoseconds:8.0} ns a token", format!("route {route}"));
+        }
     }
 
     /// The profile's timers count against our side, as does turning matches into facts.
@@ -96,30 +134,36 @@ impl Bench {
             assert_eq!(*answer, result["answer"].as_str(), "the peer disagrees on {result}");
         }
         for (name, seconds) in [("native", milliseconds.parse::<f64>().unwrap() / 1e3), ("Ascent", theirs)] {
-            println!("{:24} {:8.1} µs an item", format!("reasoning, {name}"), seconds * 1e6 / count as f64);
+            println!("{:32} {:8.1} µs an item", format!("reasoning, {name}"), seconds * 1e6 / count as f64);
         }
     }
 
+    /// A story of one thing that is moved again and again, with scenery between.
     fn story_length(&self) {
-        for events in [100, 1000] {
-            let mut generate = Command::new(TOMC);
-            generate.args(["corpus", "generate", "--count", "20", "--events", &events.to_string()]);
-            let seconds = measure(&self.native(&self.file(&json_lines(&output(&mut generate).0), 400), 1)).seconds;
-            println!("{:24} {:8.2} ms an item", format!("{events} events"), seconds * 1e3 / 400.0);
-        }
+        const SPOTS: [&str; 5] = ["bag", "box", "drawer", "basket", "jar"];
+        let [short, long] = [2_000, 20_000].map(|words| {
+            let episode =
+                |n| format!("Bo moves the key to the {}. The rain fell on the roof. He smiles.", SPOTS[n % 5]);
+            let episodes: Vec<_> = (0..words / 15).map(episode).collect();
+            let story = format!("Ann puts the key in the tin and leaves. {} Ann comes back.", episodes.join(" "));
+            let item = json!({"story": story, "question": "Where will Ann look for the key?", "options": []});
+            let seconds = medians([self.native(&self.file(&[item], 200), 1)], 3)[0] / 200.0;
+            println!("{:32} {:8.2} ms", format!("a story of {words} words"), seconds * 1e3);
+            seconds
+        });
+        println!("{:32} {:8.1} times", "the longer against the shorter", long / short);
     }
 
     fn start(&self, mix: &[Value]) {
-        let file = self.file(mix, 1);
-        let mut runs: Vec<_> = (0..21).map(|_| measure(Command::new(TOMC).arg("solve").arg(&file)).seconds).collect();
-        runs.sort_by(f64::total_cmp);
-        println!("{:24} {:8.0} ms", "one item, median", runs[runs.len() / 2] * 1e3);
+        let mut solve = Command::new(TOMC);
+        solve.arg("solve").arg(self.file(mix, 1));
+        println!("{:32} {:8.1} ms", "one item, start to exit", medians([solve], 21)[0] * 1e3);
     }
 
     fn memory(&self, mix: &[Value], count: usize) {
         for count in [count / 20, count * 5] {
             let megabytes = measure(&self.native(&self.file(mix, count), 2)).megabytes;
-            println!("{:24} {megabytes:8.0} MB", format!("{count} items"));
+            println!("{:32} {megabytes:8.0} MB", format!("{count} items"));
         }
     }
 }
@@ -138,6 +182,24 @@ fn measure(command: &Command) -> Cost {
     let started = Instant::now();
     let kilobytes: f64 = output(&mut timed).1.trim().parse().expect("GNU time prints the peak memory");
     Cost { seconds: started.elapsed().as_secs_f64(), megabytes: kilobytes / 1e3 }
+}
+
+/// The commands take turns, so that a slow spell of the machine falls on all of them.
+fn medians<const N: usize>(commands: [Command; N], runs: usize) -> [f64; N] {
+    let rounds: Vec<_> = (0..runs).map(|_| commands.each_ref().map(|command| measure(command).seconds)).collect();
+    std::array::from_fn(|nth| {
+        let mut seconds: Vec<_> = rounds.iter().map(|round| round[nth]).collect();
+        seconds.sort_by(f64::total_cmp);
+        seconds[runs / 2]
+    })
+}
+
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn convert(corpus: &Path) -> Vec<Value> {
+    json_lines(&output(Command::new(TOMC).args(["corpus", "convert"]).arg(corpus)).0)
 }
 
 fn json_lines(text: &str) -> Vec<Value> {

@@ -20,15 +20,18 @@ ascent! {
     relation announced(Time, Name, Name, Name);
     relation asked_thing(Name);
     relation asked_person(usize, Name);
-    relation end(Time);
 
-    // Who is where, after the event at a time.
+    // States hold only their changes. Where one is read, the latest change up to then counts.
     relation passes(Time, Name);
     passes(t, who) <-- entered(t, who, _);
     passes(t, who) <-- exited(t, who);
+    relation wanted(Time, Name);
+    wanted(t, who) <-- moved(t, who, _, _);
+    wanted(t, who) <-- asked_person(_, who), asked_thing(thing), (stated(t, thing, _) | moved(t, _, thing, _) | entered(t, _, _));
+    lattice last_pass(Time, Name, Time);
+    last_pass(t, who, *p) <-- wanted(t, who), passes(p, who), if p <= t;
     relation room_of(Time, Name, Name);
-    room_of(t, who, room) <-- entered(t, who, room);
-    room_of(t + 1, who, room) <-- room_of(t, who, room), end(end), if t < end, !passes(t + 1, who);
+    room_of(t, who, room) <-- last_pass(t, who, p), entered(p, who, room);
 
     // A thing starts in the room of its first mover, or else in the room that was last entered.
     relation home(Name, Name);
@@ -42,9 +45,8 @@ ascent! {
     relation placed(Time, Name, Name, Name);
     placed(t, thing, spot, room) <-- stated(t, thing, spot), home(thing, room);
     placed(t, thing, spot, room) <-- moved(t, who, thing, spot), room_of(t, who, room);
-    relation lies(Time, Name, Name, Name);
-    lies(t, thing, spot, room) <-- placed(t, thing, spot, room), asked_thing(thing);
-    lies(t + 1, thing, spot, room) <-- lies(t, thing, spot, room), end(end), if t < end, !placed(t + 1, thing, _, _);
+    lattice last_placing(Time, Time);
+    last_placing(t, *p) <-- asked_thing(thing), placed(p, thing, _, _), entered(t, _, _), if p <= t;
 
     // Who trusts whom.
     relation claim(Time, Name, Name, Name);
@@ -62,7 +64,7 @@ ascent! {
     // The updates that reach the chain that is asked about.
     relation shown(Time, Name, Name);
     shown(t, spot, room) <-- placed(t, thing, spot, room), asked_thing(thing);
-    shown(t, spot, room) <-- entered(t, _, room), lies(t, _, spot, room);
+    shown(t, spot, room) <-- last_placing(t, p), placed(p, _, spot, room), entered(t, _, room);
     relation missed(Time);
     missed(t) <-- shown(t, _, room), asked_person(_, who), !room_of(t, who, room);
     relation update(Time, Name);
@@ -106,7 +108,6 @@ impl Log {
                 &[thing, spot] if line.contains(" is in ") => facts.stated.push((time, thing, spot)),
                 _ => {}
             }
-            facts.end = vec![(time,)];
         }
         let mut asked = names_in(item["question"].as_str().unwrap().trim_start_matches("Where"));
         facts.asked_thing.extend(asked.pop().map(|thing| (thing,)));
@@ -115,7 +116,7 @@ impl Log {
     }
 
     pub fn answer(&self) -> Option<&str> {
-        let Rooms { entered, exited, stated, moved, told, announced, asked_thing, asked_person, end, .. } = &self.facts;
+        let Rooms { entered, exited, stated, moved, told, announced, asked_thing, asked_person, .. } = &self.facts;
         let mut rooms = Rooms {
             entered: entered.clone(),
             exited: exited.clone(),
@@ -125,7 +126,6 @@ impl Log {
             announced: announced.clone(),
             asked_thing: asked_thing.clone(),
             asked_person: asked_person.clone(),
-            end: end.clone(),
             ..Rooms::default()
         };
         rooms.run();
