@@ -51,6 +51,15 @@ fn only_unresolved_items_are_sent_and_only_once() {
 }
 
 #[test]
+fn an_item_that_is_too_much_work_for_the_rules_is_sent() {
+    let rules = format!("{RULES} mark story {{ word <- Word; }} pair(a, b) if word @ a, word @ b;")
+        + "decide { abstain \"nothing\" if not pair(_, _); }";
+    let (server, folder) = (Server::new(|_, _| says("B")), folder(&rules, &["plainly tin", &"long ".repeat(2000)]));
+    assert_eq!(folder.run(&solve(&server)).exits(0).column("status"), json!(["rules", "model"]));
+    folder.run("solve --rules rules.tom items.jsonl").exits(1).says("more than the limit");
+}
+
+#[test]
 fn passing_failures_are_retried() {
     let server = Server::new(|number, _| match number {
         0 => Response::Raw(429, "retry-after: 0\r\n", "slow down".into()),

@@ -1,6 +1,6 @@
 //! Rule files and items that are built to be costly. Each must be solved or refused, without a crash or a hang.
 
-use crate::support::{Run, Scratch, solve};
+use crate::support::{Run, Scratch, json_lines, solve};
 use serde_json::json;
 
 const WORDS: &str = "mark story { word(key(w)) <- w:Word; }";
@@ -117,6 +117,21 @@ fn oversized_items_are_errors_and_the_next_is_solved() {
     let run = solve("tom 1; route a; decide { answer \"1\"; }", &items).exits(1);
     assert_eq!(run.column("status"), json!(["error", "error", "error", "rules"]));
     run.says("4194304 bytes").says("200000 tokens").says("1000 options");
+}
+
+#[test]
+fn long_stories_and_lists_are_within_the_limits_of_the_bundled_packs() {
+    let (start, end) = ("Ann puts the key in the tin and leaves.", "Bo moves the key to the jar. Ann comes back.");
+    let middles = [
+        "The rain fell on the roof. A bird sang in the distance. ".repeat(1700),
+        "Bo moves the key to the bag. Then he moves it to the box. ".repeat(1500),
+        format!("Bo thinks of {}and a hat.", each(10_000, "", |n| format!("a toy{n}, "))),
+    ];
+    let item =
+        |middle| json!({"story": format!("{start} {middle} {end}"), "question": "Where will Ann look for the key?"});
+    let run = Scratch::new().pipe("solve", json_lines(&middles.map(item))).exits(0);
+    assert_eq!(run.column("route"), json!(["everyday", "everyday", "everyday"]));
+    assert_eq!(run.lines()[..2].iter().map(|line| &line["answer"]).collect::<Vec<_>>(), ["tin", "tin"]);
 }
 
 #[test]

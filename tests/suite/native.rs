@@ -1,5 +1,6 @@
 //! Native solvers print the same bytes as the interpreter. These tests run cargo, so they are opt-in.
 
+use crate::compatibility::released_packs;
 use crate::mock_server::{Server, says};
 use crate::random_rules::Case;
 use crate::support::{Scratch, benchmarks, files_below, json_lines, read, repository};
@@ -82,6 +83,25 @@ fn on_every_language_fixture() {
         let results = assert_same_for(&read(&file), &items_of_tests(&read(&file)));
         assert!(results.contains(r#""status":"rules""#), "nothing is answered in {}", file.display());
     }
+}
+
+#[test]
+#[ignore = "runs cargo"]
+fn on_released_packs() {
+    for pack in released_packs() {
+        let folder = Scratch::new();
+        let solver = compile(&folder, &["--rules", pack.join("main.tom").to_str().unwrap()]);
+        Command::new(solver).arg(pack.join("sample.jsonl")).assert().success().stdout(read(&pack.join("results.txt")));
+    }
+}
+
+#[test]
+#[ignore = "runs cargo"]
+fn on_random_patterns() {
+    let (rules, items, expected) = crate::matching::trial(1, 60);
+    let results = assert_same_for(&rules, &items);
+    let answers = results.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["answer"].take());
+    assert_eq!(answers.collect::<Vec<_>>(), expected);
 }
 
 #[test]
