@@ -27,10 +27,17 @@ impl Rules {
 
     /// A rule file, or a folder of them. The error holds the diagnostics that `tomc check` prints.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let compilation =
-            compile(Some(path.as_ref()), Scrutiny::Errors).map_err(|unreadable| Error(unreadable.to_string()))?;
-        let errors: Vec<_> = compilation.errors().map(|error| error.render(compilation.sources(), false)).collect();
-        compilation.into_program().map(Executable::from).map(Self).ok_or_else(|| Error(errors.join("\n\n")))
+        let compilation = compile(Some(path.as_ref()), Scrutiny::Errors)
+            .map_err(|unreadable| Error(unreadable.to_string()))?;
+        let errors: Vec<_> = compilation
+            .errors()
+            .map(|error| error.render(compilation.sources(), false))
+            .collect();
+        compilation
+            .into_program()
+            .map(Executable::from)
+            .map(Self)
+            .ok_or_else(|| Error(errors.join("\n\n")))
     }
 
     /// A solver reuses its memory from item to item, so keep it.
@@ -50,13 +57,20 @@ pub struct Item {
 impl Item {
     /// An item without options, whose answer is the text that the rules derive.
     pub fn new(story: impl Into<String>, question: impl Into<String>) -> Self {
-        Self { story: story.into(), question: question.into(), options: Vec::new() }
+        Self {
+            story: story.into(),
+            question: question.into(),
+            options: Vec::new(),
+        }
     }
 
     /// Makes the answer one of these.
     #[must_use]
     pub fn with_options(self, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { options: options.into_iter().map(Into::into).collect(), ..self }
+        Self {
+            options: options.into_iter().map(Into::into).collect(),
+            ..self
+        }
     }
 }
 
@@ -111,19 +125,46 @@ pub struct Solver<'rules>(Explainer<'rules>);
 
 impl Solver<'_> {
     /// Answers an item, or says why the rules abstain.
-    pub fn solve(&mut self, Item { story, question, options }: &Item) -> Result<Solution, Error> {
-        let verdict = self.0.solver.solve((story, question, options)).map_err(past_limit)?;
+    pub fn solve(
+        &mut self,
+        Item {
+            story,
+            question,
+            options,
+        }: &Item,
+    ) -> Result<Solution, Error> {
+        let verdict = self
+            .0
+            .solver
+            .solve((story, question, options))
+            .map_err(past_limit)?;
         Ok(Solution {
-            answer: verdict.answer().map(|choice| choice.text(options).to_owned()),
-            guess: verdict.guess().map(|choice| choice.text(options).to_owned()),
-            route: verdict.route.map(|route| self.0.solver.tables().routes[route].name.clone()),
+            answer: verdict
+                .answer()
+                .map(|choice| choice.text(options).to_owned()),
+            guess: verdict
+                .guess()
+                .map(|choice| choice.text(options).to_owned()),
+            route: verdict
+                .route
+                .map(|route| self.0.solver.tables().routes[route].name.clone()),
             reason: verdict.reason.as_ref().map(ToString::to_string),
         })
     }
 
     /// The proof of an item's answer, or of the abstention. It is empty if no decision applies.
-    pub fn prove(&mut self, Item { story, question, options }: &Item) -> Result<Vec<Step>, Error> {
-        let explanation = self.0.explain((story, question, options)).map_err(past_limit)?;
+    pub fn prove(
+        &mut self,
+        Item {
+            story,
+            question,
+            options,
+        }: &Item,
+    ) -> Result<Vec<Step>, Error> {
+        let explanation = self
+            .0
+            .explain((story, question, options))
+            .map_err(past_limit)?;
         Ok(explanation.proof.into_iter().map(Step).collect())
     }
 }

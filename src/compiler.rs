@@ -31,13 +31,20 @@ pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
     // Lower: plan the rules, put each route's layers in order, and turn words and patterns into tables.
     let program = lower(&modules, &checked, thoroughly, &mut diagnostics);
     tidy(&mut diagnostics, &checked, &modules.sources);
-    Compilation { program, diagnostics, references: checked.references, names: checked.names }
+    Compilation {
+        program,
+        diagnostics,
+        references: checked.references,
+        names: checked.names,
+    }
 }
 
 /// Compiles one bundled module, such as `english/fuzzing.tom`.
 pub fn compile_bundled(path: &str) -> Program {
     let modules = load_bundled([Path::new(path)]).expect("the module is bundled");
-    compile_modules(modules, Scrutiny::Everything).into_program().expect("the bundled modules are sound")
+    compile_modules(modules, Scrutiny::Everything)
+        .into_program()
+        .expect("the bundled modules are sound")
 }
 
 pub struct Compilation {
@@ -57,7 +64,9 @@ impl Compilation {
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.diagnostics.iter().filter(|diagnostic| diagnostic.code.is_error())
+        self.diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.code.is_error())
     }
 
     pub fn into_program(self) -> Option<Program> {
@@ -71,12 +80,21 @@ fn tidy(diagnostics: &mut Vec<Diagnostic>, checked: &Checked, sources: &Sources)
     // Patterns that were cut short yield false faults.
     diagnostics.retain(|fault| fault.code == Code::Limit || !checked.budget.is_exhausted());
     diagnostics.sort();
-    diagnostics.dedup_by(|later, first| later.at == first.at && [first.code, Code::LoneVariable].contains(&later.code));
-    let states = checked.relations.iter().filter(|relation| relation.kind == RelationKind::State);
+    diagnostics.dedup_by(|later, first| {
+        later.at == first.at && [first.code, Code::LoneVariable].contains(&later.code)
+    });
+    let states = checked
+        .relations
+        .iter()
+        .filter(|relation| relation.kind == RelationKind::State);
     let states: FxHashSet<_> = states.map(|state| state.name.as_str()).collect();
-    for fault in diagnostics.iter_mut().filter(|fault| fault.code == Code::Unbound) {
+    for fault in diagnostics
+        .iter_mut()
+        .filter(|fault| fault.code == Code::Unbound)
+    {
         if let Some(state) = states.get(sources.text(fault.at)) {
-            fault.help = format!("a bare name is a variable; to read the state, write `{state}(…)`");
+            fault.help =
+                format!("a bare name is a variable; to read the state, write `{state}(…)`");
         }
     }
 }

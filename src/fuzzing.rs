@@ -14,36 +14,68 @@ use std::sync::LazyLock;
 
 /// Rules that compile also have their tests run.
 pub fn compiler(text: &str) {
-    let (folder, file) = (PathBuf::from("/no-such-pack"), PathBuf::from("/no-such-pack/main.tom"));
+    let (folder, file) = (
+        PathBuf::from("/no-such-pack"),
+        PathBuf::from("/no-such-pack/main.tom"),
+    );
     let texts = [(file.clone(), text.to_owned())].into_iter().collect();
-    let modules = load_in((folder.clone(), folder), vec![file], &texts).expect("the file is at hand");
+    let modules =
+        load_in((folder.clone(), folder), vec![file], &texts).expect("the file is at hand");
     let compilation = compile_modules(modules, Scrutiny::Everything);
-    compilation.diagnostics.iter().take(3).for_each(|found| drop(found.render(compilation.sources(), false)));
-    compilation.into_program().map(Executable::from).iter().for_each(|program| drop(testing::run(program, "")));
+    compilation
+        .diagnostics
+        .iter()
+        .take(3)
+        .for_each(|found| drop(found.render(compilation.sources(), false)));
+    compilation
+        .into_program()
+        .map(Executable::from)
+        .iter()
+        .for_each(|program| drop(testing::run(program, "")));
 }
 
 pub fn formatter(text: &str) {
     let meaning = |text| {
-        let lexemes = lex(0, text).into_iter().filter(|lexeme| lexeme.kind != Kind::Blank);
-        let read = |kind, text: &str| if kind == Kind::String { unquote(text) } else { text.trim_end().to_owned() };
-        lexemes.map(|lexeme| (lexeme.kind, read(lexeme.kind, lexeme.text))).collect::<Vec<_>>()
+        let lexemes = lex(0, text)
+            .into_iter()
+            .filter(|lexeme| lexeme.kind != Kind::Blank);
+        let read = |kind, text: &str| {
+            if kind == Kind::String {
+                unquote(text)
+            } else {
+                text.trim_end().to_owned()
+            }
+        };
+        lexemes
+            .map(|lexeme| (lexeme.kind, read(lexeme.kind, lexeme.text)))
+            .collect::<Vec<_>>()
     };
-    let Ok(formatted) = format(0, text) else { return };
+    let Ok(formatted) = format(0, text) else {
+        return;
+    };
     assert_eq!(meaning(&formatted), meaning(text));
     assert_eq!(format(0, &formatted).as_ref(), Ok(&formatted));
 }
 
 pub fn corpus(bytes: &[u8]) {
     let names = FieldNames::default();
-    let records = Reader::open(&Input::Request(bytes.to_vec()), &names).into_iter().flatten().map_while(Result::ok);
+    let records = Reader::open(&Input::Request(bytes.to_vec()), &names)
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok);
     records.for_each(|record| drop(record.item(&names)));
 }
 
 /// The lines before the first empty one are the options.
 pub fn model_reply(text: &str) {
-    let (options, text) = text.split_once("\n\n").unwrap_or(("the box\nthe basket", text));
+    let (options, text) = text
+        .split_once("\n\n")
+        .unwrap_or(("the box\nthe basket", text));
     let options: Vec<_> = options.lines().take(26).map(str::to_owned).collect();
-    for place in [reply::choice(text, &options), reply::named(text, &options)].into_iter().flatten() {
+    for place in [reply::choice(text, &options), reply::named(text, &options)]
+        .into_iter()
+        .flatten()
+    {
         assert!(place < options.len());
     }
     drop((reply::record(text), reply::free_answer(text)));
@@ -54,11 +86,17 @@ pub fn engine(text: &str) {
     static PROGRAM: LazyLock<Executable> = LazyLock::new(crate::bundled::program);
     thread_local!(static USED: std::cell::RefCell<Explainer<'static>> = Explainer::new(&PROGRAM).into());
     let mut lines = text.split('\n');
-    let (story, question) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+    let (story, question) = (
+        lines.next().unwrap_or_default(),
+        lines.next().unwrap_or_default(),
+    );
     let options: Vec<_> = lines.map(str::to_owned).collect();
     let fresh = PROGRAM.solver().solve((story, question, &options));
     let used = USED.with_borrow_mut(|explainer| explainer.explain((story, question, &options)));
     if let (Ok(fresh), Ok(used)) = (fresh, used) {
-        assert_eq!(fresh.answer().map(|choice| choice.text(&options)), used.answer.as_deref());
+        assert_eq!(
+            fresh.answer().map(|choice| choice.text(&options)),
+            used.answer.as_deref()
+        );
     }
 }

@@ -230,9 +230,18 @@ pub enum Expectation {
 impl Program {
     /// The relations that hold the matches of `ignore` rules in `extract` blocks.
     pub fn ignoring(&self) -> FxHashSet<RelationId> {
-        let deriving = self.tables.rules.iter().filter(|rule| self.tables.widths[rule.head] > 0);
+        let deriving = self
+            .tables
+            .rules
+            .iter()
+            .filter(|rule| self.tables.widths[rule.head] > 0);
         let used: FxHashSet<_> = deriving.flat_map(|rule| &rule.needs).collect();
-        self.tables.routes.iter().flat_map(Route::extractions).filter(|output| !used.contains(output)).collect()
+        self.tables
+            .routes
+            .iter()
+            .flat_map(Route::extractions)
+            .filter(|output| !used.contains(output))
+            .collect()
     }
 }
 
@@ -243,7 +252,9 @@ impl Rule {
 
     /// Only that can bring out a contradiction.
     pub fn reads_belief(&self) -> bool {
-        self.steps.iter().any(|step| step.contains(&|step| matches!(step, Step::Read { chain: Some(_), .. })))
+        self.steps
+            .iter()
+            .any(|step| step.contains(&|step| matches!(step, Step::Read { chain: Some(_), .. })))
     }
 }
 
@@ -262,11 +273,19 @@ impl Comparison {
 
 impl Slot {
     pub fn term(self) -> Option<Term> {
-        if let Self::Bind(variable) = self { Some(Term::Variable(variable)) } else { self.checked() }
+        if let Self::Bind(variable) = self {
+            Some(Term::Variable(variable))
+        } else {
+            self.checked()
+        }
     }
 
     pub fn checked(self) -> Option<Term> {
-        if let Self::Check(term) = self { Some(term) } else { None }
+        if let Self::Check(term) = self {
+            Some(term)
+        } else {
+            None
+        }
     }
 }
 
@@ -276,11 +295,17 @@ impl Step {
         match self {
             Self::Scan { columns, .. } => columns.clone(),
             Self::Read { keys, value, .. } => [keys.as_slice(), &[*value]].concat(),
-            Self::Call { result, .. } | Self::Each { item: result, .. } | Self::Aggregate { result, .. } => {
+            Self::Call { result, .. }
+            | Self::Each { item: result, .. }
+            | Self::Aggregate { result, .. } => {
                 vec![*result]
             }
             Self::Assign(variable, _) => vec![Slot::Bind(*variable)],
-            Self::Once { memo, .. } => memo.iter().flat_map(|memo| memo.output).map(Slot::Bind).collect(),
+            Self::Once { memo, .. } => memo
+                .iter()
+                .flat_map(|memo| memo.output)
+                .map(Slot::Bind)
+                .collect(),
             Self::Compare(..)
             | Self::Within(..)
             | Self::Matches { .. }
@@ -294,7 +319,9 @@ impl Step {
         match self {
             Self::Scan { columns, .. } => columns.iter_mut().collect(),
             Self::Read { keys, value, .. } => keys.iter_mut().chain([value]).collect(),
-            Self::Call { result, .. } | Self::Each { item: result, .. } | Self::Aggregate { result, .. } => {
+            Self::Call { result, .. }
+            | Self::Each { item: result, .. }
+            | Self::Aggregate { result, .. } => {
                 vec![result]
             }
             _ => Vec::new(),
@@ -305,7 +332,13 @@ impl Step {
     pub fn binds(&self) -> Vec<VariableId> {
         self.slots()
             .into_iter()
-            .filter_map(|slot| if let Slot::Bind(variable) = slot { Some(variable) } else { None })
+            .filter_map(|slot| {
+                if let Slot::Bind(variable) = slot {
+                    Some(variable)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -313,39 +346,77 @@ impl Step {
     /// ways, so its access does not count.
     pub fn inputs(&self) -> BTreeSet<VariableId> {
         let terms = match *self {
-            Self::Call { arguments: ref values, .. } | Self::Aggregate { ref values, .. } => values.clone(),
-            Self::Assign(_, term) | Self::Each { list: term, .. } | Self::Matches { span: term, .. } => vec![term],
+            Self::Call {
+                arguments: ref values,
+                ..
+            }
+            | Self::Aggregate { ref values, .. } => values.clone(),
+            Self::Assign(_, term)
+            | Self::Each { list: term, .. }
+            | Self::Matches { span: term, .. } => vec![term],
             Self::Compare(left, _, right) | Self::Within(left, right) => vec![left, right],
             Self::Read { chain, moment, .. } => chain.into_iter().chain(moment.event()).collect(),
-            Self::Scan { .. } | Self::Not(_) | Self::Any(_) | Self::Once { .. } | Self::IsSmall(_) => Vec::new(),
+            Self::Scan { .. }
+            | Self::Not(_)
+            | Self::Any(_)
+            | Self::Once { .. }
+            | Self::IsSmall(_) => Vec::new(),
         };
-        let inner = self.inner().iter().flatten().flat_map(|step| step.variables());
-        terms.into_iter().filter_map(Term::variable).chain(inner).collect()
+        let inner = self
+            .inner()
+            .iter()
+            .flatten()
+            .flat_map(|step| step.variables());
+        terms
+            .into_iter()
+            .filter_map(Term::variable)
+            .chain(inner)
+            .collect()
     }
 
     /// All that it or the steps inside it mention.
     pub fn variables(&self) -> BTreeSet<VariableId> {
         let mut terms: Vec<_> = self.slots().into_iter().filter_map(Slot::term).collect();
         match *self {
-            Self::Scan { access: Access::Inside { span, .. } | Access::Around { span, .. }, .. } => terms.push(span),
-            Self::Scan { access: Access::Placed { between, .. }, .. } => terms.extend(between),
+            Self::Scan {
+                access: Access::Inside { span, .. } | Access::Around { span, .. },
+                ..
+            } => terms.push(span),
+            Self::Scan {
+                access: Access::Placed { between, .. },
+                ..
+            } => terms.extend(between),
             _ => {}
         }
-        terms.into_iter().filter_map(Term::variable).chain(self.inputs()).collect()
+        terms
+            .into_iter()
+            .filter_map(Term::variable)
+            .chain(self.inputs())
+            .collect()
     }
 
     /// Puts a term in the place of another wherever that is read. The step must be as it was planned.
     pub fn replace(&mut self, old: Term, new: Term) {
         let replace = |term: &mut Term| *term = if *term == old { new } else { *term };
         match self {
-            Self::Scan { access: Access::Keyed { key: terms, .. }, .. }
-            | Self::Call { arguments: terms, .. }
+            Self::Scan {
+                access: Access::Keyed { key: terms, .. },
+                ..
+            }
+            | Self::Call {
+                arguments: terms, ..
+            }
             | Self::Aggregate { values: terms, .. } => terms.iter_mut().for_each(replace),
-            Self::Scan { access: Access::Inside { span: term, .. } | Access::Around { span: term, .. }, .. }
+            Self::Scan {
+                access: Access::Inside { span: term, .. } | Access::Around { span: term, .. },
+                ..
+            }
             | Self::Assign(_, term)
             | Self::Each { list: term, .. }
             | Self::Matches { span: term, .. } => replace(term),
-            Self::Compare(left, _, right) | Self::Within(left, right) => [left, right].into_iter().for_each(replace),
+            Self::Compare(left, _, right) | Self::Within(left, right) => {
+                [left, right].into_iter().for_each(replace)
+            }
             Self::Read { chain, moment, .. } => {
                 chain.iter_mut().for_each(replace);
                 *moment = moment.map(|event| if event == old { new } else { event });
@@ -356,7 +427,10 @@ impl Step {
             .into_iter()
             .filter(|slot| **slot == Slot::Check(old))
             .for_each(|slot| *slot = Slot::Check(new));
-        self.inner_mut().iter_mut().flatten().for_each(|step| step.node.replace(old, new));
+        self.inner_mut()
+            .iter_mut()
+            .flatten()
+            .for_each(|step| step.node.replace(old, new));
     }
 
     /// Whether it can hold in several ways.
@@ -373,20 +447,32 @@ impl Step {
         self.contains(&|step| {
             matches!(
                 step,
-                Self::Call { function: Add | Subtract | Multiply | Divide, .. }
-                    | Self::Aggregate { aggregate: Aggregate::Sum, .. }
+                Self::Call {
+                    function: Add | Subtract | Multiply | Divide,
+                    ..
+                } | Self::Aggregate {
+                    aggregate: Aggregate::Sum,
+                    ..
+                }
             )
         })
     }
 
     /// Whether it is such a step, or has one inside.
     fn contains(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
-        is_wanted(self) || self.inner().iter().flatten().any(|step| step.contains(is_wanted))
+        is_wanted(self)
+            || self
+                .inner()
+                .iter()
+                .flatten()
+                .any(|step| step.contains(is_wanted))
     }
 
     pub fn inner_mut(&mut self) -> &mut [Steps] {
         match self {
-            Self::Not(steps) | Self::Aggregate { steps, .. } | Self::Once { steps, .. } => std::slice::from_mut(steps),
+            Self::Not(steps) | Self::Aggregate { steps, .. } | Self::Once { steps, .. } => {
+                std::slice::from_mut(steps)
+            }
             Self::Any(branches) => branches,
             _ => &mut [],
         }
@@ -395,7 +481,9 @@ impl Step {
     /// The bodies inside it.
     pub fn inner(&self) -> &[Steps] {
         match self {
-            Self::Not(steps) | Self::Aggregate { steps, .. } | Self::Once { steps, .. } => std::slice::from_ref(steps),
+            Self::Not(steps) | Self::Aggregate { steps, .. } | Self::Once { steps, .. } => {
+                std::slice::from_ref(steps)
+            }
             Self::Any(branches) => branches,
             _ => &[],
         }
@@ -412,6 +500,10 @@ pub fn walk<'a>(steps: &'a Steps, visit: &mut impl FnMut(&'a Located<Step>)) {
 
 impl Term {
     pub fn variable(self) -> Option<VariableId> {
-        if let Self::Variable(variable) = self { Some(variable) } else { None }
+        if let Self::Variable(variable) = self {
+            Some(variable)
+        } else {
+            None
+        }
     }
 }

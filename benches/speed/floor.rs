@@ -16,7 +16,12 @@ pub fn run(file: &Path) {
     let mut words: FxHashMap<String, usize> = FxHashMap::default();
     let mut out = BufWriter::new(std::io::stdout().lock());
     for line in BufReader::new(std::fs::File::open(file).unwrap()).lines() {
-        let Item { id, story, question, options } = serde_json::from_str(&line.unwrap()).unwrap();
+        let Item {
+            id,
+            story,
+            question,
+            options,
+        } = serde_json::from_str(&line.unwrap()).unwrap();
         let mut sum = 0;
         for mut text in [story, question].into_iter().chain(options) {
             text.make_ascii_lowercase();

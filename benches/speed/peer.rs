@@ -88,35 +88,66 @@ pub struct Log {
 
 impl Log {
     pub fn read(item: &Value) -> Self {
-        static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b[A-Z]\w+|[Tt]he \w+").unwrap());
+        static NAME: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\b[A-Z]\w+|[Tt]he \w+").unwrap());
         let (mut facts, mut names) = (Rooms::default(), IndexSet::new());
         let mut names_in = |text: &str| -> Vec<Name> {
             // Some claims leave the article out: "claimed that melon is".
-            let text = text.replace("The ", "the ").replace("that the ", "that ").replace("that ", "the ");
-            NAME.find_iter(&text).map(|name| names.insert_full(name.as_str().replace("the ", "")).0).collect()
+            let text = text
+                .replace("The ", "the ")
+                .replace("that the ", "that ")
+                .replace("that ", "the ");
+            NAME.find_iter(&text)
+                .map(|name| names.insert_full(name.as_str().replace("the ", "")).0)
+                .collect()
         };
-        let lines = item["story"].as_str().unwrap().lines().filter(|line| line.starts_with(char::is_numeric));
+        let lines = item["story"]
+            .as_str()
+            .unwrap()
+            .lines()
+            .filter(|line| line.starts_with(char::is_numeric));
         for (time, line) in lines.enumerate() {
             match &names_in(line)[..] {
-                [people @ .., room] if line.contains(" entered ") => {
-                    facts.entered.extend(people.iter().map(|&who| (time, who, *room)))
-                }
+                [people @ .., room] if line.contains(" entered ") => facts
+                    .entered
+                    .extend(people.iter().map(|&who| (time, who, *room))),
                 &[who, _] if line.contains(" exited ") => facts.exited.push((time, who)),
-                &[who, thing, spot] if line.contains(" moved ") => facts.moved.push((time, who, thing, spot)),
-                &[who, thing, spot] if line.contains(" publicly ") => facts.announced.push((time, who, thing, spot)),
+                &[who, thing, spot] if line.contains(" moved ") => {
+                    facts.moved.push((time, who, thing, spot))
+                }
+                &[who, thing, spot] if line.contains(" publicly ") => {
+                    facts.announced.push((time, who, thing, spot))
+                }
                 &[who, hearer, thing, spot] => facts.told.push((time, who, hearer, thing, spot)),
-                &[thing, spot] if line.contains(" is in ") => facts.stated.push((time, thing, spot)),
+                &[thing, spot] if line.contains(" is in ") => {
+                    facts.stated.push((time, thing, spot))
+                }
                 _ => {}
             }
         }
-        let mut asked = names_in(item["question"].as_str().unwrap().trim_start_matches("Where"));
+        let mut asked = names_in(
+            item["question"]
+                .as_str()
+                .unwrap()
+                .trim_start_matches("Where"),
+        );
         facts.asked_thing.extend(asked.pop().map(|thing| (thing,)));
         facts.asked_person.extend(asked.into_iter().enumerate());
         Self { facts, names }
     }
 
     pub fn answer(&self) -> Option<&str> {
-        let Rooms { entered, exited, stated, moved, told, announced, asked_thing, asked_person, .. } = &self.facts;
+        let Rooms {
+            entered,
+            exited,
+            stated,
+            moved,
+            told,
+            announced,
+            asked_thing,
+            asked_person,
+            ..
+        } = &self.facts;
         let mut rooms = Rooms {
             entered: entered.clone(),
             exited: exited.clone(),
@@ -129,6 +160,9 @@ impl Log {
             ..Rooms::default()
         };
         rooms.run();
-        rooms.answer.first().map(|&(spot,)| self.names[spot].as_str())
+        rooms
+            .answer
+            .first()
+            .map(|&(spot,)| self.names[spot].as_str())
     }
 }

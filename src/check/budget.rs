@@ -28,7 +28,10 @@ impl Budget {
     }
 
     pub fn fault(at: Location) -> Diagnostic {
-        let message = format!("with this, the pack expands past the limit of {} elements", limits::PACK_SIZE);
+        let message = format!(
+            "with this, the pack expands past the limit of {} elements",
+            limits::PACK_SIZE
+        );
         let help = "match a large pattern or word set once, in a `mark` block, and use those facts as elements";
         Diagnostic::new(Code::Limit, at, message, help)
     }

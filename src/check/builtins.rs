@@ -54,17 +54,39 @@ pub const ELEMENTS: &[(&str, Pattern)] = &[
 
 impl Checker<'_> {
     pub(super) fn declare_builtins(&mut self) {
-        for name in builtin::UNITS.map(|(name, _)| name).into_iter().chain(["unread"]) {
-            let relation = self.add_relation(name, RelationKind::Builtin, vec![SPAN], Location::default());
+        for name in builtin::UNITS
+            .map(|(name, _)| name)
+            .into_iter()
+            .chain(["unread"])
+        {
+            let relation =
+                self.add_relation(name, RelationKind::Builtin, vec![SPAN], Location::default());
             self.out.relations[relation].located = true;
         }
-        self.add_relation("opposite", RelationKind::Builtin, vec![TEXT, TEXT], Location::default());
-        self.add_relation("polarity", RelationKind::Builtin, Vec::new(), Location::default());
-        self.add_relation("precedes", RelationKind::Builtin, vec![SPAN, SPAN], Location::default());
+        self.add_relation(
+            "opposite",
+            RelationKind::Builtin,
+            vec![TEXT, TEXT],
+            Location::default(),
+        );
+        self.add_relation(
+            "polarity",
+            RelationKind::Builtin,
+            Vec::new(),
+            Location::default(),
+        );
+        self.add_relation(
+            "precedes",
+            RelationKind::Builtin,
+            vec![SPAN, SPAN],
+            Location::default(),
+        );
     }
 
     pub(super) fn builtin_relation(&self, name: &str) -> Option<RelationId> {
-        self.out.relations[..=builtin::OPPOSITE].iter().position(|relation| relation.name == name)
+        self.out.relations[..=builtin::OPPOSITE]
+            .iter()
+            .position(|relation| relation.name == name)
     }
 
     /// The types of a function's arguments and result.
@@ -77,7 +99,11 @@ impl Checker<'_> {
                 's' => SPAN,
                 _ => any,
             };
-            if letter.is_ascii_uppercase() { self.types.list(simple) } else { simple }
+            if letter.is_ascii_uppercase() {
+                self.types.list(simple)
+            } else {
+                simple
+            }
         };
         letters.chars().map(to_type).collect()
     }

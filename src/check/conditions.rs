@@ -31,7 +31,10 @@ pub struct Body {
 
 impl Body {
     pub fn new(at: Location) -> Self {
-        Self { at, ..Self::default() }
+        Self {
+            at,
+            ..Self::default()
+        }
     }
 
     pub fn push(&mut self, goal: Goal, at: Location) {
@@ -40,7 +43,11 @@ impl Body {
     }
 
     pub fn named(&self, name: &str) -> Option<VariableId> {
-        self.scope.iter().rev().copied().find(|&variable| self.variables[variable].0.node == name)
+        self.scope
+            .iter()
+            .rev()
+            .copied()
+            .find(|&variable| self.variables[variable].0.node == name)
     }
 
     /// Without a name, it holds the value of an expression.
@@ -48,7 +55,13 @@ impl Body {
         if !name.is_empty() {
             self.scope.push(self.variables.len());
         }
-        self.variables.push((Located { node: name.to_owned(), at }, kind));
+        self.variables.push((
+            Located {
+                node: name.to_owned(),
+                at,
+            },
+            kind,
+        ));
         Term::Variable(self.variables.len() - 1)
     }
 
@@ -59,17 +72,23 @@ impl Body {
 
 impl<'a> Checker<'a> {
     /// A variable belongs to the outermost braces in which it stands, so those of one level are declared together.
-    pub(super) fn declare_variables(&mut self, body: &mut Body, values: &[&Expression], conditions: &[Condition]) {
+    pub(super) fn declare_variables(
+        &mut self,
+        body: &mut Body,
+        values: &[&Expression],
+        conditions: &[Condition],
+    ) {
         let mut pending = values.to_vec();
         let mut conditions: Vec<_> = conditions.iter().collect();
         while let Some(condition) = conditions.pop() {
             match &condition.node {
-                ConditionKind::Holds(Expression { node: ExpressionKind::Call(call), .. }) => {
-                    pending.extend(operands(call))
-                }
-                ConditionKind::Compare(a, _, b) | ConditionKind::In(a, b) | ConditionKind::Within(a, b) => {
-                    pending.extend([a, b])
-                }
+                ConditionKind::Holds(Expression {
+                    node: ExpressionKind::Call(call),
+                    ..
+                }) => pending.extend(operands(call)),
+                ConditionKind::Compare(a, _, b)
+                | ConditionKind::In(a, b)
+                | ConditionKind::Within(a, b) => pending.extend([a, b]),
                 ConditionKind::Matches { span, .. } => pending.push(span),
                 ConditionKind::All(all) => conditions.extend(all),
                 ConditionKind::Holds(_) | ConditionKind::Not(_) | ConditionKind::Any(_) => {}
@@ -78,7 +97,9 @@ impl<'a> Checker<'a> {
         let mut names = Vec::new();
         while let Some(expression) = pending.pop() {
             match &expression.node {
-                ExpressionKind::Call(call) if call.variable().is_some() => names.push(&call.path.name),
+                ExpressionKind::Call(call) if call.variable().is_some() => {
+                    names.push(&call.path.name)
+                }
                 ExpressionKind::Call(call) => pending.extend(operands(call)),
                 ExpressionKind::List(items) => pending.extend(items),
                 ExpressionKind::Arithmetic(first, rest) => {
@@ -89,7 +110,9 @@ impl<'a> Checker<'a> {
         }
         names.sort_by_key(|name| name.at);
         for name in names {
-            if !matches!(name.as_str(), "_" | "story" | "question") && !body.is_too_long() && body.named(name).is_none()
+            if !matches!(name.as_str(), "_" | "story" | "question")
+                && !body.is_too_long()
+                && body.named(name).is_none()
             {
                 body.add_variable(name, self.types.unknown(), name.at);
             }
@@ -97,17 +120,27 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn conditions(&mut self, body: &mut Body, conditions: &'a [Condition]) {
-        conditions.iter().for_each(|condition| self.condition(body, condition));
+        conditions
+            .iter()
+            .for_each(|condition| self.condition(body, condition));
     }
 
     fn condition(&mut self, body: &mut Body, condition: &'a Condition) {
         let goal = match &condition.node {
-            ConditionKind::Holds(Expression { node: ExpressionKind::Call(call), .. }) => {
+            ConditionKind::Holds(Expression {
+                node: ExpressionKind::Call(call),
+                ..
+            }) => {
                 return self.atom(body, call, None);
             }
             ConditionKind::Holds(value) => {
                 body.damaged = true;
-                return self.report(Code::Syntax, value.at, "a value is no condition", "compare it, as in `x == 1`");
+                return self.report(
+                    Code::Syntax,
+                    value.at,
+                    "a value is no condition",
+                    "compare it, as in `x == 1`",
+                );
             }
             ConditionKind::Compare(left, comparison, right) => {
                 let (left, kind) = self.value(body, left);
@@ -119,22 +152,41 @@ impl<'a> Checker<'a> {
             ConditionKind::In(item, list) => {
                 let (item, kind) = self.value(body, item);
                 let kind = self.types.list(kind);
-                Goal::Each { list: self.typed(body, list, kind, None), item }
+                Goal::Each {
+                    list: self.typed(body, list, kind, None),
+                    item,
+                }
             }
-            ConditionKind::Within(inner, outer) => {
-                Goal::Within(self.typed(body, inner, SPAN, None), self.typed(body, outer, SPAN, None))
-            }
-            ConditionKind::Matches { span, pattern, whole } => {
-                let pattern = Located { node: self.plain_pattern(pattern), at: pattern.at };
+            ConditionKind::Within(inner, outer) => Goal::Within(
+                self.typed(body, inner, SPAN, None),
+                self.typed(body, outer, SPAN, None),
+            ),
+            ConditionKind::Matches {
+                span,
+                pattern,
+                whole,
+            } => {
+                let pattern = Located {
+                    node: self.plain_pattern(pattern),
+                    at: pattern.at,
+                };
                 let test = self.out.pattern_tests.len();
                 self.out.pattern_tests.push(pattern);
-                Goal::Matches { span: self.typed(body, span, SPAN, None), test, whole: *whole }
+                Goal::Matches {
+                    span: self.typed(body, span, SPAN, None),
+                    test,
+                    whole: *whole,
+                }
             }
-            ConditionKind::Not(negated) => Goal::Not(self.inner(body, &[], std::slice::from_ref(negated)).0),
+            ConditionKind::Not(negated) => {
+                Goal::Not(self.inner(body, &[], std::slice::from_ref(negated)).0)
+            }
             ConditionKind::All(all) => return self.conditions(body, all),
-            ConditionKind::Any(any) => {
-                Goal::Any(any.iter().map(|branch| self.inner(body, &[], std::slice::from_ref(branch)).0).collect())
-            }
+            ConditionKind::Any(any) => Goal::Any(
+                any.iter()
+                    .map(|branch| self.inner(body, &[], std::slice::from_ref(branch)).0)
+                    .collect(),
+            ),
         };
         body.push(goal, condition.at);
     }
@@ -146,34 +198,71 @@ impl<'a> Checker<'a> {
         values: &'a [Expression],
         conditions: &'a [Condition],
     ) -> (Inner, Option<TypeId>) {
-        let (outer_goals, outer_scope, first_variable) =
-            (std::mem::take(&mut body.goals), body.scope.len(), body.variables.len());
+        let (outer_goals, outer_scope, first_variable) = (
+            std::mem::take(&mut body.goals),
+            body.scope.len(),
+            body.variables.len(),
+        );
         self.declare_variables(body, &values.iter().collect::<Vec<_>>(), conditions);
         self.conditions(body, conditions);
-        let (values, kinds): (Vec<_>, Vec<_>) = values.iter().map(|value| self.value(body, value)).unzip();
+        let (values, kinds): (Vec<_>, Vec<_>) =
+            values.iter().map(|value| self.value(body, value)).unzip();
         body.scope.truncate(outer_scope);
         (
-            Inner { goals: std::mem::replace(&mut body.goals, outer_goals), values, first_variable },
+            Inner {
+                goals: std::mem::replace(&mut body.goals, outer_goals),
+                values,
+                first_variable,
+            },
             kinds.first().copied(),
         )
     }
 
     pub(super) fn add_rule(&mut self, body: Body, head: RelationId, values: Vec<Located<Term>>) {
         if body.is_too_long() {
-            let message = format!("the rule has more than the limit of {} conditions or variables", limits::RULE_STEPS);
-            return self.report(Code::Limit, body.at, message, "derive a part of it in a relation of its own");
+            let message = format!(
+                "the rule has more than the limit of {} conditions or variables",
+                limits::RULE_STEPS
+            );
+            return self.report(
+                Code::Limit,
+                body.at,
+                message,
+                "derive a part of it in a relation of its own",
+            );
         }
         if body.damaged {
             return;
         }
-        let Body { variables, goals, trigger, confirms, at, .. } = body;
-        self.types.of_variables.extend(variables.iter().map(|&(_, kind)| kind));
+        let Body {
+            variables,
+            goals,
+            trigger,
+            confirms,
+            at,
+            ..
+        } = body;
+        self.types
+            .of_variables
+            .extend(variables.iter().map(|&(_, kind)| kind));
         let untyped = |(name, _): (Located<String>, _)| Located {
-            node: Variable { name: name.node, kind: Type::Number },
+            node: Variable {
+                name: name.node,
+                kind: Type::Number,
+            },
             at: name.at,
         };
         let variables = variables.into_iter().map(untyped).collect();
-        self.out.rules.push(Rule { module: self.module, head, values, goals, variables, trigger, confirms, at });
+        self.out.rules.push(Rule {
+            module: self.module,
+            head,
+            values,
+            goals,
+            variables,
+            trigger,
+            confirms,
+            at,
+        });
     }
 }
 

@@ -40,7 +40,10 @@ impl<'a> Checker<'a> {
         column: usize,
     ) -> Located<Term> {
         let (wanted, origin) = (self.columns[head][column], self.out.relations[head].at);
-        Located { node: self.typed(body, value, wanted, Some(origin)), at: value.at }
+        Located {
+            node: self.typed(body, value, wanted, Some(origin)),
+            at: value.at,
+        }
     }
 
     pub(super) fn value(&mut self, body: &mut Body, value: &'a Expression) -> Typed {
@@ -50,7 +53,10 @@ impl<'a> Checker<'a> {
             ExpressionKind::Text(text) => (Term::Constant(self.text_constant(text)), TEXT),
             ExpressionKind::List(items) => {
                 let kind = self.types.unknown();
-                let items = items.iter().map(|item| self.typed(body, item, kind, None)).collect();
+                let items = items
+                    .iter()
+                    .map(|item| self.typed(body, item, kind, None))
+                    .collect();
                 apply(body, Function::List, items, self.types.list(kind), at)
             }
             ExpressionKind::Arithmetic(first, rest) => {
@@ -67,7 +73,11 @@ impl<'a> Checker<'a> {
                 }
                 (result, NUMBER)
             }
-            ExpressionKind::Aggregate { name, values, conditions } => {
+            ExpressionKind::Aggregate {
+                name,
+                values,
+                conditions,
+            } => {
                 let (inner, first) = self.inner(body, values, conditions);
                 let first = first.expect("an aggregate has a value");
                 let (aggregate, kind) = match name.as_str() {
@@ -79,14 +89,30 @@ impl<'a> Checker<'a> {
                     }
                     extreme => {
                         self.ordered.push((first, values[0].at));
-                        (if extreme == "min" { Aggregate::Min } else { Aggregate::Max }, first)
+                        (
+                            if extreme == "min" {
+                                Aggregate::Min
+                            } else {
+                                Aggregate::Max
+                            },
+                            first,
+                        )
                     }
                 };
                 let result = body.add_variable("", kind, at);
-                body.push(Goal::Aggregate { aggregate, inner, result }, at);
+                body.push(
+                    Goal::Aggregate {
+                        aggregate,
+                        inner,
+                        result,
+                    },
+                    at,
+                );
                 (result, kind)
             }
-            ExpressionKind::Call(call) if call.variable().is_some() => self.variable(body, &call.path.name),
+            ExpressionKind::Call(call) if call.variable().is_some() => {
+                self.variable(body, &call.path.name)
+            }
             ExpressionKind::Call(call) => self.call(body, call).unwrap_or_else(|| {
                 body.damaged = true;
                 self.anonymous(body, at)
@@ -102,7 +128,10 @@ impl<'a> Checker<'a> {
     pub(super) fn variable(&mut self, body: &mut Body, name: &Name) -> Typed {
         match (body.named(name), name.as_str()) {
             (Some(variable), _) => {
-                self.mentions.entry((body.at, name.node.clone())).or_default().insert(name.at);
+                self.mentions
+                    .entry((body.at, name.node.clone()))
+                    .or_default()
+                    .insert(name.at);
                 (Term::Variable(variable), body.variables[variable].1)
             }
             (None, "story") => apply(body, Function::Story, Vec::new(), SPAN, name.at),
@@ -139,23 +168,37 @@ impl<'a> Checker<'a> {
         if path.bare() == Some("believes") {
             return self.believes(body, call);
         }
-        let function = FUNCTIONS.iter().find(|function| Some(function.0) == path.bare());
-        let Some(signature) = function.map(|function| function.2).or((path.bare() == Some("each")).then_some("Aa"))
+        let function = FUNCTIONS
+            .iter()
+            .find(|function| Some(function.0) == path.bare());
+        let Some(signature) = function
+            .map(|function| function.2)
+            .or((path.bare() == Some("each")).then_some("Aa"))
         else {
             self.report_misuse(self.module, path, found, "a function or a relation");
             return None;
         };
         let kinds = self.signature(signature);
-        (self.expect_arity(path, arguments.len(), kinds.len() - 1) && self.expect_plain(call, false, false))
-            .then_some(())?;
-        let terms: Vec<_> =
-            arguments.iter().zip(&kinds).map(|(argument, &kind)| self.typed(body, argument, kind, None)).collect();
+        (self.expect_arity(path, arguments.len(), kinds.len() - 1)
+            && self.expect_plain(call, false, false))
+        .then_some(())?;
+        let terms: Vec<_> = arguments
+            .iter()
+            .zip(&kinds)
+            .map(|(argument, &kind)| self.typed(body, argument, kind, None))
+            .collect();
         let kind = kinds[kinds.len() - 1];
         Some(match function {
             Some(function) => apply(body, function.1, terms, kind, call.at),
             None => {
                 let item = body.add_variable("", kind, call.at);
-                body.push(Goal::Each { list: terms[0], item }, call.at);
+                body.push(
+                    Goal::Each {
+                        list: terms[0],
+                        item,
+                    },
+                    call.at,
+                );
                 (item, kind)
             }
         })
@@ -166,7 +209,12 @@ impl<'a> Checker<'a> {
         let name = call.path.name.as_str();
         if call.span.is_some() && !has_span {
             let help = "facts have a span if a pattern found them, or if the head of their first rule has `@`";
-            self.report(Code::WrongKind, call.at, format!("`{name}` has no span"), help);
+            self.report(
+                Code::WrongKind,
+                call.at,
+                format!("`{name}` has no span"),
+                help,
+            );
         } else if call.moment.is_some() && !has_moment {
             self.report(
                 Code::WrongKind,
@@ -183,10 +231,14 @@ impl<'a> Checker<'a> {
     /// A relation as a condition. The span of its fact is `event`, if that is given.
     pub(super) fn atom(&mut self, body: &mut Body, call: &'a Call, event: Option<Term>) {
         let found = self.find(self.module, &call.path);
-        let is_function =
-            FUNCTIONS.iter().any(|function| function.0 == call.path.name.node) || call.path.name.node == "believes";
+        let is_function = FUNCTIONS
+            .iter()
+            .any(|function| function.0 == call.path.name.node)
+            || call.path.name.node == "believes";
         let scanned = match found {
-            Some(Definition::Relation(relation)) if event.is_none() || self.is_element(relation) => {
+            Some(Definition::Relation(relation))
+                if event.is_none() || self.is_element(relation) =>
+            {
                 self.scan(body, relation, call, event, None)
             }
             None if is_function => {
@@ -199,7 +251,11 @@ impl<'a> Checker<'a> {
                     self.module,
                     &call.path,
                     found,
-                    if event.is_some() { "an event" } else { "a relation" },
+                    if event.is_some() {
+                        "an event"
+                    } else {
+                        "a relation"
+                    },
                 );
                 None
             }
@@ -220,8 +276,11 @@ impl<'a> Checker<'a> {
             (relation.kind, relation.located, Some(relation.at))
         };
         if matches!(kind, RelationKind::State | RelationKind::Belief) {
-            let form =
-                if kind == RelationKind::State { "name(…) == value" } else { "believes(chain, name(…)) == value" };
+            let form = if kind == RelationKind::State {
+                "name(…) == value"
+            } else {
+                "believes(chain, name(…)) == value"
+            };
             let message = format!(
                 "`{}` is {}, not a relation",
                 call.path.name.node,
@@ -246,11 +305,19 @@ impl<'a> Checker<'a> {
             return None;
         }
         let wanted = kinds.len() - usize::from(result.is_some());
-        (self.expect_arity(&call.path, call.arguments().len(), wanted) && self.expect_plain(call, located, false))
-            .then_some(())?;
-        let span = call.span.as_ref().map(|span| self.typed(body, span, SPAN, None));
+        (self.expect_arity(&call.path, call.arguments().len(), wanted)
+            && self.expect_plain(call, located, false))
+        .then_some(())?;
+        let span = call
+            .span
+            .as_ref()
+            .map(|span| self.typed(body, span, SPAN, None));
         let mut terms: Vec<_> = located
-            .then(|| event.or(span).unwrap_or_else(|| body.add_variable("", SPAN, call.at)))
+            .then(|| {
+                event
+                    .or(span)
+                    .unwrap_or_else(|| body.add_variable("", SPAN, call.at))
+            })
             .into_iter()
             .collect();
         for (argument, &kind) in call.arguments().iter().zip(&kinds) {
@@ -271,7 +338,14 @@ impl<'a> Checker<'a> {
     }
 
     fn believes(&mut self, body: &mut Body, call: &'a Call) -> Option<Typed> {
-        let [chain, Expression { node: ExpressionKind::Call(about), .. }] = call.arguments() else {
+        let [
+            chain,
+            Expression {
+                node: ExpressionKind::Call(about),
+                ..
+            },
+        ] = call.arguments()
+        else {
             self.report(
                 Code::Arity,
                 call.at,
@@ -282,7 +356,9 @@ impl<'a> Checker<'a> {
         };
         self.expect_plain(about, false, false).then_some(())?;
         match self.find(self.module, &about.path) {
-            Some(Definition::Relation(belief)) if self.out.relations[belief].kind == RelationKind::Belief => {
+            Some(Definition::Relation(belief))
+                if self.out.relations[belief].kind == RelationKind::Belief =>
+            {
                 let agent = self.columns[belief][self.columns[belief].len() - 2];
                 let agents = self.types.list(agent);
                 let chain = self.typed(body, chain, agents, None);
@@ -304,12 +380,25 @@ impl<'a> Checker<'a> {
         about: &'a Call,
         whole: &'a Call,
     ) -> Option<Typed> {
-        let (kinds, origin) = (self.columns[relation].clone(), Some(self.out.relations[relation].at));
-        let width = kinds.len() - if chain.is_some() { 1 + UPDATE_COLUMNS } else { STATE_COLUMNS };
-        (self.expect_arity(&about.path, about.arguments().len(), width) && self.expect_plain(whole, false, true))
-            .then_some(())?;
-        let keys =
-            about.arguments().iter().zip(&kinds[1..]).map(|(key, &kind)| self.typed(body, key, kind, origin)).collect();
+        let (kinds, origin) = (
+            self.columns[relation].clone(),
+            Some(self.out.relations[relation].at),
+        );
+        let width = kinds.len()
+            - if chain.is_some() {
+                1 + UPDATE_COLUMNS
+            } else {
+                STATE_COLUMNS
+            };
+        (self.expect_arity(&about.path, about.arguments().len(), width)
+            && self.expect_plain(whole, false, true))
+        .then_some(())?;
+        let keys = about
+            .arguments()
+            .iter()
+            .zip(&kinds[1..])
+            .map(|(key, &kind)| self.typed(body, key, kind, origin))
+            .collect();
         let moment = match &whole.moment {
             None => body.event.map_or(Moment::Finally, Moment::Before),
             Some(ast::Moment::Before(event)) => Moment::Before(self.typed(body, event, SPAN, None)),
@@ -318,12 +407,27 @@ impl<'a> Checker<'a> {
             Some(ast::Moment::Finally) => Moment::Finally,
         };
         let value = body.add_variable("", kinds[1 + width], whole.at);
-        body.push(Goal::Read { relation, chain, keys, moment, value }, whole.at);
+        body.push(
+            Goal::Read {
+                relation,
+                chain,
+                keys,
+                moment,
+                value,
+            },
+            whole.at,
+        );
         Some((value, kinds[1 + width]))
     }
 }
 
-pub fn apply(body: &mut Body, function: Function, arguments: Vec<Term>, kind: TypeId, at: Location) -> Typed {
+pub fn apply(
+    body: &mut Body,
+    function: Function,
+    arguments: Vec<Term>,
+    kind: TypeId,
+    at: Location,
+) -> Typed {
     let result = body.add_variable("", kind, at);
     body.push(Goal::Call(function, arguments, result), at);
     (result, kind)

@@ -23,37 +23,84 @@ impl<'a> Checker<'a> {
                 "options" => parts.options = true,
                 other => {
                     let help = "an item has the parts `story`, `question` and `options`";
-                    self.report(Code::UnknownName, name.at, format!("`{other}` is no part of an item"), help);
+                    self.report(
+                        Code::UnknownName,
+                        name.at,
+                        format!("`{other}` is no part of an item"),
+                        help,
+                    );
                 }
             }
         }
         parts
     }
 
-    pub(super) fn match_block(&mut self, reads: bool, parts: &[Name], rules: &'a [Located<MatchRule>]) {
-        let (kind, parts) = (if reads { BlockKind::Extract } else { BlockKind::Mark }, self.parts(parts));
-        let rules = rules.iter().map(|rule| self.match_rule(rule, reads)).collect();
-        self.out.blocks.push(Block { module: self.module, kind, parts, rules });
+    pub(super) fn match_block(
+        &mut self,
+        reads: bool,
+        parts: &[Name],
+        rules: &'a [Located<MatchRule>],
+    ) {
+        let (kind, parts) = (
+            if reads {
+                BlockKind::Extract
+            } else {
+                BlockKind::Mark
+            },
+            self.parts(parts),
+        );
+        let rules = rules
+            .iter()
+            .map(|rule| self.match_rule(rule, reads))
+            .collect();
+        self.out.blocks.push(Block {
+            module: self.module,
+            kind,
+            parts,
+            rules,
+        });
     }
 
     fn match_rule(&mut self, rule: &'a Located<MatchRule>, reads: bool) -> PatternRule {
         let (pattern, expansion) = self.capturing_pattern(&rule.pattern);
         let mut body = Body::new(rule.at);
         let here = body.add_variable(HERE, SPAN, rule.pattern.at);
-        let named =
-            |name: &Name| Polarity::ALL.iter().find(|(_, text)| *text == name.node).map(|&(polarity, _)| polarity);
-        let wanted = rule.polarity.as_ref().map_or(Some(Polarity::Positive), named);
-        let bound = rule.polarity.as_ref().filter(|name| wanted.is_none() && name.node != "_");
+        let named = |name: &Name| {
+            Polarity::ALL
+                .iter()
+                .find(|(_, text)| *text == name.node)
+                .map(|&(polarity, _)| polarity)
+        };
+        let wanted = rule
+            .polarity
+            .as_ref()
+            .map_or(Some(Polarity::Positive), named);
+        let bound = rule
+            .polarity
+            .as_ref()
+            .filter(|name| wanted.is_none() && name.node != "_");
         if let (Some(name), false) = (&rule.polarity, reads) {
-            self.report(Code::BadPattern, name.at, "marks have no polarity", "move the rule to an `extract` block");
+            self.report(
+                Code::BadPattern,
+                name.at,
+                "marks have no polarity",
+                "move the rule to an `extract` block",
+            );
         }
         let polarity = body.add_variable(bound.map_or("", |name| name), TEXT, rule.at);
         let number = body.add_variable("", NUMBER, rule.at);
-        let (mut terms, mut columns, mut captures) =
-            (vec![here, polarity, number], vec![SPAN, TEXT, NUMBER], Vec::new());
+        let (mut terms, mut columns, mut captures) = (
+            vec![here, polarity, number],
+            vec![SPAN, TEXT, NUMBER],
+            Vec::new(),
+        );
         for (capture, (name, kind)) in (0..).zip(&expansion.captures) {
             let is_list = occurrences(&pattern, capture) != (1, 1);
-            let kind = if is_list { self.types.list(*kind) } else { *kind };
+            let kind = if is_list {
+                self.types.list(*kind)
+            } else {
+                *kind
+            };
             terms.push(body.add_variable(name, kind, name.at));
             columns.push(kind);
             captures.push(is_list);
@@ -64,7 +111,11 @@ impl<'a> Checker<'a> {
         let output = self.add_relation("match", RelationKind::Matches, columns, rule.at);
         body.push(Goal::Scan(output, terms), rule.pattern.at);
         body.event = Some(here);
-        self.declare_variables(&mut body, &rule.heads.iter().flat_map(operands).collect::<Vec<_>>(), &rule.conditions);
+        self.declare_variables(
+            &mut body,
+            &rule.heads.iter().flat_map(operands).collect::<Vec<_>>(),
+            &rule.conditions,
+        );
         self.conditions(&mut body, &rule.conditions);
 
         // A match whose conditions fail, or whose values do not exist, has not been understood.
@@ -72,11 +123,18 @@ impl<'a> Checker<'a> {
         let may_fail = |value: &ast::Expression| !matches!(&value.node, ast::ExpressionKind::Call(call) if call.variable().is_some());
         let awaits_fact = reads && (!rule.conditions.is_empty() || values.any(may_fail));
         body.confirms = awaits_fact;
-        let confirmation = awaits_fact.then_some(Located { node: number, at: rule.at });
+        let confirmation = awaits_fact.then_some(Located {
+            node: number,
+            at: rule.at,
+        });
         for head in &rule.heads {
             let mut body = body.clone();
             if let Some((relation, values)) = self.head(&mut body, head, Some(here)) {
-                self.add_rule(body, relation, values.into_iter().chain(confirmation.clone()).collect());
+                self.add_rule(
+                    body,
+                    relation,
+                    values.into_iter().chain(confirmation.clone()).collect(),
+                );
             }
         }
         if rule.heads.is_empty() && awaits_fact {
@@ -86,13 +144,37 @@ impl<'a> Checker<'a> {
         // What is ignored outright is ignored whatever its polarity.
         let wanted = wanted.filter(|_| awaits_fact || !rule.heads.is_empty());
         let sources = &self.modules.sources;
-        let meant = rule.heads.iter().map(|head| head.at).chain(rule.conditions.iter().map(|condition| condition.at));
-        let meant = meant
-            .chain(rule.polarity.iter().chain(expansion.captures.iter().map(|(name, _)| name)).map(|name| name.at));
-        let meaning = meant.map(|at| sources.text(at).split_whitespace().collect::<String>() + ";").collect();
-        let (pattern, priority) =
-            (Located { node: pattern, at: rule.pattern.at }, self.priority(rule.priority.as_ref()));
-        PatternRule { pattern, output, captures, priority, meaning, wanted, awaits_fact, cue: None }
+        let meant = rule
+            .heads
+            .iter()
+            .map(|head| head.at)
+            .chain(rule.conditions.iter().map(|condition| condition.at));
+        let meant = meant.chain(
+            rule.polarity
+                .iter()
+                .chain(expansion.captures.iter().map(|(name, _)| name))
+                .map(|name| name.at),
+        );
+        let meaning = meant
+            .map(|at| sources.text(at).split_whitespace().collect::<String>() + ";")
+            .collect();
+        let (pattern, priority) = (
+            Located {
+                node: pattern,
+                at: rule.pattern.at,
+            },
+            self.priority(rule.priority.as_ref()),
+        );
+        PatternRule {
+            pattern,
+            output,
+            captures,
+            priority,
+            meaning,
+            wanted,
+            awaits_fact,
+            cue: None,
+        }
     }
 
     pub(super) fn polarity_block(&mut self, parts: &[Name], statements: &'a [Located<Cue>]) {
@@ -104,8 +186,17 @@ impl<'a> Checker<'a> {
                     continue;
                 }
                 Cue::Keep(pattern) => (pattern, None),
-                Cue::Scope { negates, pattern, throughout, scope } => {
-                    let effect = if *negates { Polarity::Negative } else { Polarity::Suspended };
+                Cue::Scope {
+                    negates,
+                    pattern,
+                    throughout,
+                    scope,
+                } => {
+                    let effect = if *negates {
+                        Polarity::Negative
+                    } else {
+                        Polarity::Suspended
+                    };
                     match self.find(self.module, scope) {
                         Some(Definition::Relation(spans)) if self.is_element(spans) => {
                             (pattern, Some((effect, *throughout, spans)))
@@ -118,8 +209,16 @@ impl<'a> Checker<'a> {
                 }
             };
             rules.push(PatternRule {
-                pattern: Located { node: self.plain_pattern(pattern), at: pattern.at },
-                output: self.add_relation("cue", RelationKind::Matches, vec![SPAN, TEXT, NUMBER], statement.at),
+                pattern: Located {
+                    node: self.plain_pattern(pattern),
+                    at: pattern.at,
+                },
+                output: self.add_relation(
+                    "cue",
+                    RelationKind::Matches,
+                    vec![SPAN, TEXT, NUMBER],
+                    statement.at,
+                ),
                 captures: Vec::new(),
                 priority: 0,
                 meaning: format!("{cue:?}"),
@@ -128,7 +227,12 @@ impl<'a> Checker<'a> {
                 cue,
             });
         }
-        self.out.blocks.push(Block { module: self.module, kind: BlockKind::Cues, parts, rules });
+        self.out.blocks.push(Block {
+            module: self.module,
+            kind: BlockKind::Cues,
+            parts,
+            rules,
+        });
     }
 
     fn opposites(&mut self, first: &'a ast::Pattern, second: &'a ast::Pattern, at: Location) {
@@ -137,12 +241,21 @@ impl<'a> Checker<'a> {
             self.out.entries(&words).cloned().collect::<Vec<_>>()
         });
         // Each pair becomes two rules.
-        if !self.charge(100 * first.len() * second.len() + first.len() + second.len(), at) {
+        if !self.charge(
+            100 * first.len() * second.len() + first.len() + second.len(),
+            at,
+        ) {
             return;
         }
-        for (a, b) in first.iter().flat_map(|a| second.iter().map(move |b| (a, b))) {
+        for (a, b) in first
+            .iter()
+            .flat_map(|a| second.iter().map(move |b| (a, b)))
+        {
             self.out.mutations.opposites.push((a.clone(), b.clone()));
-            let [a, b] = [a, b].map(|word| Located { node: Term::Constant(self.text_constant(word)), at });
+            let [a, b] = [a, b].map(|word| Located {
+                node: Term::Constant(self.text_constant(word)),
+                at,
+            });
             self.add_rule(Body::new(at), builtin::OPPOSITE, vec![a.clone(), b.clone()]);
             self.add_rule(Body::new(at), builtin::OPPOSITE, vec![b, a]);
         }

@@ -58,7 +58,9 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
         module: 0,
         out: Checked::default(),
         names: vec![FxHashMap::default(); modules.all.len()],
-        passed_on: (0..modules.all.len()).map(|module| modules.closure(module, |import| import.public)).collect(),
+        passed_on: (0..modules.all.len())
+            .map(|module| modules.closure(module, |import| import.public))
+            .collect(),
         patterns: Vec::new(),
         types: Types::default(),
         columns: Vec::new(),
@@ -69,8 +71,14 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
     checker
         .out
         .modules
-        .extend(modules.sources.0.iter().map(|file| ModuleRules { name: file.name.clone(), ..Default::default() }));
-    checker.out.texts.extend(Polarity::ALL.map(|(_, name)| name.to_owned()));
+        .extend(modules.sources.0.iter().map(|file| ModuleRules {
+            name: file.name.clone(),
+            ..Default::default()
+        }));
+    checker
+        .out
+        .texts
+        .extend(Polarity::ALL.map(|(_, name)| name.to_owned()));
     checker.declare_builtins();
     checker.each_item(Checker::declare);
     checker.each_item(Checker::vocabulary);
@@ -82,7 +90,9 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
         checker.warn();
     }
     if with_warnings {
-        checker.out.names = (0..modules.all.len()).map(|module| checker.names_in_sight(module)).collect();
+        checker.out.names = (0..modules.all.len())
+            .map(|module| checker.names_in_sight(module))
+            .collect();
     }
     checker.out
 }
@@ -92,35 +102,75 @@ impl<'a> Checker<'a> {
     fn each_item(&mut self, visit: fn(&mut Self, &'a Item)) {
         for &module in &self.modules.in_order {
             self.module = module;
-            self.modules.all[module].items.iter().for_each(|item| visit(self, item));
+            self.modules.all[module]
+                .items
+                .iter()
+                .for_each(|item| visit(self, item));
         }
     }
 
     fn define(&mut self, item: &'a Item) {
         match &item.kind {
-            ItemKind::Use { .. } | ItemKind::Tokens(_) | ItemKind::Inflection { .. } | ItemKind::Words { .. } => {}
-            ItemKind::Route { name, priority, conditions } => self.route(name, priority.as_ref(), conditions, item.at),
+            ItemKind::Use { .. }
+            | ItemKind::Tokens(_)
+            | ItemKind::Inflection { .. }
+            | ItemKind::Words { .. } => {}
+            ItemKind::Route {
+                name,
+                priority,
+                conditions,
+            } => self.route(name, priority.as_ref(), conditions, item.at),
             ItemKind::Pattern { name, .. } => self.named_pattern(name),
-            ItemKind::Extend { words, target, body } => self.extension(*words, target, body),
-            ItemKind::Matches { reads, parts, rules } => self.match_block(*reads, parts, rules),
+            ItemKind::Extend {
+                words,
+                target,
+                body,
+            } => self.extension(*words, target, body),
+            ItemKind::Matches {
+                reads,
+                parts,
+                rules,
+            } => self.match_block(*reads, parts, rules),
             ItemKind::Polarity { parts, statements } => self.polarity_block(parts, statements),
             ItemKind::Rule { head, conditions } => self.rule(head, conditions, item.at),
-            ItemKind::State { signature, handlers, .. } => self.state(signature, handlers),
+            ItemKind::State {
+                signature,
+                handlers,
+                ..
+            } => self.state(signature, handlers),
             ItemKind::Belief { signature, updates } => self.belief(signature, updates),
             ItemKind::Order(statements) => self.order(statements),
-            ItemKind::Weigh { signature, evidence } => self.weigh(signature, evidence),
-            ItemKind::Decide(statements) => statements.iter().for_each(|statement| self.decision(statement)),
+            ItemKind::Weigh {
+                signature,
+                evidence,
+            } => self.weigh(signature, evidence),
+            ItemKind::Decide(statements) => statements
+                .iter()
+                .for_each(|statement| self.decision(statement)),
             ItemKind::Fallback(settings) => self.fallback(settings, item.at),
-            ItemKind::Ask { signature, conditions, settings, fields } => {
-                self.ask(signature, conditions, settings, fields, item.at)
-            }
-            ItemKind::Fuzz(settings) => settings.iter().for_each(|setting| self.fuzz_setting(setting)),
+            ItemKind::Ask {
+                signature,
+                conditions,
+                settings,
+                fields,
+            } => self.ask(signature, conditions, settings, fields, item.at),
+            ItemKind::Fuzz(settings) => settings
+                .iter()
+                .for_each(|setting| self.fuzz_setting(setting)),
             ItemKind::Test { name, steps } => self.test(name, steps),
         }
     }
 
-    fn report(&mut self, code: Code, at: Location, message: impl Into<String>, help: impl Into<String>) {
-        self.out.diagnostics.push(Diagnostic::new(code, at, message, help));
+    fn report(
+        &mut self,
+        code: Code,
+        at: Location,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        self.out
+            .diagnostics
+            .push(Diagnostic::new(code, at, message, help));
     }
 
     fn charge(&mut self, cost: usize, at: Location) -> bool {
@@ -128,10 +178,17 @@ impl<'a> Checker<'a> {
     }
 
     fn number(&mut self, number: &str, at: Location) -> Value {
-        let (sign, digits) = number.strip_prefix('-').map_or((1, number), |digits| (-1, digits));
+        let (sign, digits) = number
+            .strip_prefix('-')
+            .map_or((1, number), |digits| (-1, digits));
         sign * parse_number(digits).unwrap_or_else(|| {
             let help = "numbers have at most 15 digits and three decimals";
-            self.report(Code::BadLiteral, at, format!("`{number}` is out of range"), help);
+            self.report(
+                Code::BadLiteral,
+                at,
+                format!("`{number}` is out of range"),
+                help,
+            );
             0
         })
     }
@@ -140,17 +197,33 @@ impl<'a> Checker<'a> {
         priority.map_or(0, |number| self.number(number, number.at))
     }
 
-    fn add_relation(&mut self, name: &str, kind: RelationKind, columns: Vec<TypeId>, at: Location) -> RelationId {
+    fn add_relation(
+        &mut self,
+        name: &str,
+        kind: RelationKind,
+        columns: Vec<TypeId>,
+        at: Location,
+    ) -> RelationId {
         use RelationKind::*;
         let located = matches!(kind, Matches | State | Belief);
         let own = kind != Builtin && self.modules.all[at.file].own;
-        self.out.relations.push(Relation { name: name.to_owned(), kind, located, columns: Vec::new(), at, own });
+        self.out.relations.push(Relation {
+            name: name.to_owned(),
+            kind,
+            located,
+            columns: Vec::new(),
+            at,
+            own,
+        });
         self.columns.push(columns);
         self.columns.len() - 1
     }
 
     /// The definition that a name of the current module was declared as, unless it is a second one of that name.
     fn declared(&self, name: &crate::syntax::ast::Name) -> Option<Definition> {
-        self.names[self.module].get(name.as_str()).filter(|entry| entry.at == name.at).map(|entry| entry.definition)
+        self.names[self.module]
+            .get(name.as_str())
+            .filter(|entry| entry.at == name.at)
+            .map(|entry| entry.definition)
     }
 }

@@ -53,7 +53,10 @@ pub struct Unreadable {
 }
 
 fn unreadable(path: &Path, problem: impl ToString) -> Unreadable {
-    Unreadable { path: path.to_owned(), problem: problem.to_string() }
+    Unreadable {
+        path: path.to_owned(),
+        problem: problem.to_string(),
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -72,35 +75,75 @@ struct Loader<'a> {
 
 /// The rule files at a path, which is one of them or a folder.
 pub fn files_at(path: &Path) -> Result<Vec<PathBuf>, Unreadable> {
-    let hidden =
-        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-    let cause = |error: &walkdir::Error| error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+    let hidden = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let cause = |error: &walkdir::Error| {
+        error
+            .io_error()
+            .map_or_else(|| error.to_string(), ToString::to_string)
+    };
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !hidden(entry)) {
-        let entry = entry.map_err(|error| unreadable(error.path().unwrap_or(path), cause(&error)))?;
-        let fits = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION));
+    for entry in walkdir::WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| !hidden(entry))
+    {
+        let entry =
+            entry.map_err(|error| unreadable(error.path().unwrap_or(path), cause(&error)))?;
+        let fits = entry
+            .path()
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION));
         if !entry.path().is_dir() && (fits || entry.depth() == 0) {
             files.push(entry.into_path());
         }
     }
-    if files.is_empty() { Err(unreadable(path, format!("the folder has no .{EXTENSION} files"))) } else { Ok(files) }
+    if files.is_empty() {
+        Err(unreadable(
+            path,
+            format!("the folder has no .{EXTENSION} files"),
+        ))
+    } else {
+        Ok(files)
+    }
 }
 
 pub fn read_text(path: &Path) -> Result<String, Unreadable> {
     let mut bytes = Vec::new();
     let limit = limits::FILE_BYTES;
-    let read = std::fs::File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
     if read.map_err(|error| unreadable(path, error))? > limit {
-        return Err(unreadable(path, format!("the file is larger than the limit of {limit} bytes")));
+        return Err(unreadable(
+            path,
+            format!("the file is larger than the limit of {limit} bytes"),
+        ));
     }
-    String::from_utf8(bytes).map_err(|_| unreadable(path, "the text is not UTF-8; save the file as UTF-8"))
+    String::from_utf8(bytes)
+        .map_err(|_| unreadable(path, "the text is not UTF-8; save the file as UTF-8"))
 }
 
 /// Loads a file or a folder, or without a path, the bundled packs. `unsaved` stands in for files by their real paths.
-pub fn load(path: Option<&Path>, unsaved: &FxHashMap<PathBuf, String>) -> Result<Modules, Unreadable> {
-    let Some(path) = path else { return load_bundled(BUNDLED.files().map(|file| file.path())) };
-    let folder = |path: &Path| if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_owned();
-    let files = files_at(path)?.iter().map(|file| real(file)).collect::<Result<_, _>>()?;
+pub fn load(
+    path: Option<&Path>,
+    unsaved: &FxHashMap<PathBuf, String>,
+) -> Result<Modules, Unreadable> {
+    let Some(path) = path else {
+        return load_bundled(BUNDLED.files().map(|file| file.path()));
+    };
+    let folder = |path: &Path| {
+        if path.is_dir() {
+            path
+        } else {
+            path.parent().unwrap_or(path)
+        }
+        .to_owned()
+    };
+    let files = files_at(path)?
+        .iter()
+        .map(|file| real(file))
+        .collect::<Result<_, _>>()?;
     load_in((folder(path), folder(&real(path)?)), files, unsaved)
 }
 
@@ -110,14 +153,31 @@ pub fn load_in(
     files: Vec<PathBuf>,
     unsaved: &FxHashMap<PathBuf, String>,
 ) -> Result<Modules, Unreadable> {
-    let modules = Modules { root: root.1.clone(), ..Modules::default() };
-    Loader { modules, root: Some(root), unsaved, origins: Vec::new() }.load(files.into_iter().map(Origin::Disk))
+    let modules = Modules {
+        root: root.1.clone(),
+        ..Modules::default()
+    };
+    Loader {
+        modules,
+        root: Some(root),
+        unsaved,
+        origins: Vec::new(),
+    }
+    .load(files.into_iter().map(Origin::Disk))
 }
 
 pub fn load_bundled<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Result<Modules, Unreadable> {
-    let loader =
-        Loader { modules: Modules::default(), root: None, unsaved: &FxHashMap::default(), origins: Vec::new() };
-    loader.load(paths.into_iter().map(|path| Origin::Bundled(path.to_owned())))
+    let loader = Loader {
+        modules: Modules::default(),
+        root: None,
+        unsaved: &FxHashMap::default(),
+        origins: Vec::new(),
+    };
+    loader.load(
+        paths
+            .into_iter()
+            .map(|path| Origin::Bundled(path.to_owned())),
+    )
 }
 
 fn real(path: &Path) -> Result<PathBuf, Unreadable> {
@@ -132,7 +192,10 @@ pub fn bundled_text(path: &Path) -> Option<&'static str> {
 impl Loader<'_> {
     fn load(mut self, mut named: impl Iterator<Item = Origin>) -> Result<Modules, Unreadable> {
         named.try_for_each(|origin| self.add(origin).map(drop))?;
-        self.modules.all.iter_mut().for_each(|module| module.named = true);
+        self.modules
+            .all
+            .iter_mut()
+            .for_each(|module| module.named = true);
         let mut next = 0;
         while next < self.origins.len() {
             self.follow_imports(next);
@@ -148,7 +211,9 @@ impl Loader<'_> {
         }
         let source = match (&origin, &self.root) {
             (Origin::Disk(path), Some((shown, root))) => {
-                let inside = path.strip_prefix(root).map_err(|_| unreadable(path, "the file lies outside its pack"))?;
+                let inside = path
+                    .strip_prefix(root)
+                    .map_err(|_| unreadable(path, "the file lies outside its pack"))?;
                 if self.origins.len() == MOST_MODULES {
                     return Err(unreadable(
                         path,
@@ -156,12 +221,26 @@ impl Loader<'_> {
                     ));
                 }
                 let shown = shown.join(inside);
-                let text = self.unsaved.get(path).cloned().map_or_else(|| read_text(&shown), Ok)?;
-                Source { name: shown.display().to_string(), path: Some(path.clone()), text }
+                let text = self
+                    .unsaved
+                    .get(path)
+                    .cloned()
+                    .map_or_else(|| read_text(&shown), Ok)?;
+                Source {
+                    name: shown.display().to_string(),
+                    path: Some(path.clone()),
+                    text,
+                }
             }
             (Origin::Bundled(path) | Origin::Disk(path), _) => {
-                let text = bundled_text(path).ok_or_else(|| unreadable(path, "no such bundled module"))?.to_owned();
-                Source { name: format!("bundled/{}", path.display()), path: None, text }
+                let text = bundled_text(path)
+                    .ok_or_else(|| unreadable(path, "no such bundled module"))?
+                    .to_owned();
+                Source {
+                    name: format!("bundled/{}", path.display()),
+                    path: None,
+                    text,
+                }
             }
         };
         let id = self.origins.len();
@@ -183,34 +262,62 @@ impl Loader<'_> {
 
     /// Beside the importing file, then at the top of its pack, then among the bundled modules.
     fn find(&self, importer: ModuleId, names: &[Name]) -> Option<Origin> {
-        let relative = names.iter().map(|name| name.as_str()).collect::<PathBuf>().with_extension(EXTENSION);
+        let relative = names
+            .iter()
+            .map(|name| name.as_str())
+            .collect::<PathBuf>()
+            .with_extension(EXTENSION);
         let folders = match (&self.origins[importer], &self.root) {
             (Origin::Disk(file), Some((_, root))) => vec![file.parent().unwrap_or(root), root],
             _ => Vec::new(),
         };
-        let on_disk = folders.into_iter().filter_map(|folder| folder.join(&relative).canonicalize().ok());
-        let bundled = BUNDLED.get_file(&relative).map(|_| Origin::Bundled(relative.clone()));
+        let on_disk = folders
+            .into_iter()
+            .filter_map(|folder| folder.join(&relative).canonicalize().ok());
+        let bundled = BUNDLED
+            .get_file(&relative)
+            .map(|_| Origin::Bundled(relative.clone()));
         let candidates: Vec<_> = on_disk.map(Origin::Disk).chain(bundled).collect();
         // A file may extend the bundled module whose name it shares.
-        candidates.iter().find(|origin| **origin != self.origins[importer]).or(candidates.first()).cloned()
+        candidates
+            .iter()
+            .find(|origin| **origin != self.origins[importer])
+            .or(candidates.first())
+            .cloned()
     }
 
     fn follow_imports(&mut self, importer: ModuleId) {
         let items = std::mem::take(&mut self.modules.all[importer].items);
         for item in &items {
-            let ItemKind::Use { path, alias } = &item.kind else { continue };
-            let (last, at) = (&path[path.len() - 1], path[0].at.until(path[path.len() - 1].at));
+            let ItemKind::Use { path, alias } = &item.kind else {
+                continue;
+            };
+            let (last, at) = (
+                &path[path.len() - 1],
+                path[0].at.until(path[path.len() - 1].at),
+            );
             let missing = || format!("there is no module `{}`", self.modules.sources.text(at));
             let found = self.find(importer, path).ok_or_else(missing);
             match found.and_then(|origin| self.add(origin).map_err(|error| error.to_string())) {
                 Ok(module) => {
                     let alias = alias.as_ref().unwrap_or(last).node.clone();
-                    self.modules.all[importer].imports.push(Import { alias, module, public: item.public, at });
+                    self.modules.all[importer].imports.push(Import {
+                        alias,
+                        module,
+                        public: item.public,
+                        at,
+                    });
                 }
                 Err(problem) => {
-                    let help =
-                        format!("`use a.b;` reads a/b.{EXTENSION} from this pack, or else from the bundled ones");
-                    self.modules.diagnostics.push(Diagnostic::new(Code::MissingFile, at, problem, help));
+                    let help = format!(
+                        "`use a.b;` reads a/b.{EXTENSION} from this pack, or else from the bundled ones"
+                    );
+                    self.modules.diagnostics.push(Diagnostic::new(
+                        Code::MissingFile,
+                        at,
+                        problem,
+                        help,
+                    ));
                     self.modules.all[importer].lacks_import = true;
                 }
             }
@@ -228,18 +335,27 @@ impl Modules {
             .as_deref()
             .and_then(Path::parent)
             .ok_or_else(|| unreadable(shown, "it is not bundled"))?;
-        let path = folder.join(relative).canonicalize().map_err(|error| unreadable(shown, error))?;
+        let path = folder
+            .join(relative)
+            .canonicalize()
+            .map_err(|error| unreadable(shown, error))?;
         if !path.starts_with(&self.root) || !path.is_file() {
             return Err(unreadable(shown, "it is no file inside the pack"));
         }
-        Ok(read_text(&path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Ok(read_text(&path)?
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n"))
     }
 
     /// Also reports each import that closes a cycle.
     fn sort_by_imports(&mut self) {
         let mut entered = vec![false; self.all.len()];
         for root in 0..self.all.len() {
-            let mut trail = if std::mem::replace(&mut entered[root], true) { Vec::new() } else { vec![(root, 0)] };
+            let mut trail = if std::mem::replace(&mut entered[root], true) {
+                Vec::new()
+            } else {
+                vec![(root, 0)]
+            };
             while let Some((module, next)) = trail.pop() {
                 let Some(import) = self.all[module].imports.get(next) else {
                     self.in_order.push(module);
@@ -247,11 +363,21 @@ impl Modules {
                 };
                 trail.push((module, next + 1));
                 if let Some(start) = trail.iter().position(|&(open, _)| open == import.module) {
-                    let cycle = trail[start..].iter().map(|&(module, _)| module).chain([import.module]);
-                    let names: Vec<_> = cycle.map(|module| self.sources.0[module].name.as_str()).collect();
+                    let cycle = trail[start..]
+                        .iter()
+                        .map(|&(module, _)| module)
+                        .chain([import.module]);
+                    let names: Vec<_> = cycle
+                        .map(|module| self.sources.0[module].name.as_str())
+                        .collect();
                     let message = format!("the imports form a cycle: {}", names.join(" → "));
                     let help = "move what both need into a module that imports neither";
-                    self.diagnostics.push(Diagnostic::new(Code::ImportCycle, import.at, message, help));
+                    self.diagnostics.push(Diagnostic::new(
+                        Code::ImportCycle,
+                        import.at,
+                        message,
+                        help,
+                    ));
                 } else if !std::mem::replace(&mut entered[import.module], true) {
                     trail.push((import.module, 0));
                 }
@@ -264,8 +390,13 @@ impl Modules {
         let mut reached = indexmap::IndexSet::from([start]);
         let mut next = 0;
         while let Some(&module) = reached.get_index(next) {
-            reached
-                .extend(self.all[module].imports.iter().filter(|import| follows(import)).map(|import| import.module));
+            reached.extend(
+                self.all[module]
+                    .imports
+                    .iter()
+                    .filter(|import| follows(import))
+                    .map(|import| import.module),
+            );
             next += 1;
         }
         reached.into_iter().collect()

@@ -3,14 +3,26 @@
 use super::Checker;
 use crate::syntax::ast::{Setting, SettingValue};
 
-const SETTINGS: [&str; 7] = ["names", "things", "filler", "same", "opposite", "cancel", "fixed"];
+const SETTINGS: [&str; 7] = [
+    "names", "things", "filler", "same", "opposite", "cancel", "fixed",
+];
 
 impl<'a> Checker<'a> {
     pub(super) fn fuzz_setting(&mut self, setting: &'a Setting) {
-        let SettingValue::Words(words) = &setting.value else { return self.bad_setting(&setting.name, &SETTINGS) };
-        let (words, others) = (self.words(words), setting.other.as_ref().map(|words| self.words(words)));
-        let [entries, others] = [Some(&words), others.as_ref()]
-            .map(|words| words.iter().flat_map(|words| self.out.entries(words)).cloned().collect::<Vec<_>>());
+        let SettingValue::Words(words) = &setting.value else {
+            return self.bad_setting(&setting.name, &SETTINGS);
+        };
+        let (words, others) = (
+            self.words(words),
+            setting.other.as_ref().map(|words| self.words(words)),
+        );
+        let [entries, others] = [Some(&words), others.as_ref()].map(|words| {
+            words
+                .iter()
+                .flat_map(|words| self.out.entries(words))
+                .cloned()
+                .collect::<Vec<_>>()
+        });
         if !self.charge(entries.len() * (1 + others.len()), setting.name.at) {
             return;
         }
@@ -23,9 +35,11 @@ impl<'a> Checker<'a> {
             ("cancel", false) => mutations.cancellers.extend(entries),
             ("fixed", false) => self.out.fixed_words.push(words),
             ("opposite", true) => {
-                mutations
-                    .opposites
-                    .extend(entries.iter().flat_map(|a| others.iter().map(move |b| (a.clone(), b.clone()))));
+                mutations.opposites.extend(
+                    entries
+                        .iter()
+                        .flat_map(|a| others.iter().map(move |b| (a.clone(), b.clone()))),
+                );
             }
             _ => self.bad_setting(&setting.name, &SETTINGS),
         }

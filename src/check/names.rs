@@ -33,7 +33,12 @@ impl<'a> Checker<'a> {
         let (name, definition) = match &item.kind {
             ItemKind::Words { open, name, .. } => {
                 let body = Words::Union(Vec::new());
-                self.out.word_sets.push(WordSet { open: *open, inflection: None, body, at: name.at });
+                self.out.word_sets.push(WordSet {
+                    open: *open,
+                    inflection: None,
+                    body,
+                    at: name.at,
+                });
                 (name, Definition::Words(self.out.word_sets.len() - 1))
             }
             ItemKind::Pattern { name, .. } => {
@@ -44,10 +49,17 @@ impl<'a> Checker<'a> {
                 self.out.inflections.push(Inflection::Union(Vec::new()));
                 (name, Definition::Inflection(self.out.inflections.len() - 1))
             }
-            ItemKind::State { signature, by_event, .. } => {
+            ItemKind::State {
+                signature,
+                by_event,
+                ..
+            } => {
                 let value = self.types.unknown();
-                let state = self.keyed_relation(signature, RelationKind::State, &[SPAN], &[value, NUMBER]);
-                self.out.clocks.insert(state, if *by_event { Clock::Event } else { Clock::Text });
+                let state =
+                    self.keyed_relation(signature, RelationKind::State, &[SPAN], &[value, NUMBER]);
+                self.out
+                    .clocks
+                    .insert(state, if *by_event { Clock::Event } else { Clock::Text });
                 (&signature.name, Definition::Relation(state))
             }
             ItemKind::Belief { signature, .. } => {
@@ -56,44 +68,82 @@ impl<'a> Checker<'a> {
                 let rest = [value, NUMBER, agent, NUMBER];
                 (
                     &signature.name,
-                    Definition::Relation(self.keyed_relation(signature, RelationKind::Belief, &[SPAN], &rest)),
+                    Definition::Relation(self.keyed_relation(
+                        signature,
+                        RelationKind::Belief,
+                        &[SPAN],
+                        &rest,
+                    )),
                 )
             }
             ItemKind::Weigh { signature, .. } => {
                 let candidate = self.types.unknown();
-                let evidence =
-                    self.keyed_relation(signature, RelationKind::Evidence, &[], &[candidate, NUMBER, NUMBER]);
-                let (kind, columns) =
-                    (RelationKind::Weigh { evidence }, self.columns[evidence][..signature.keys.len() + 2].to_vec());
+                let evidence = self.keyed_relation(
+                    signature,
+                    RelationKind::Evidence,
+                    &[],
+                    &[candidate, NUMBER, NUMBER],
+                );
+                let (kind, columns) = (
+                    RelationKind::Weigh { evidence },
+                    self.columns[evidence][..signature.keys.len() + 2].to_vec(),
+                );
                 (
                     &signature.name,
-                    Definition::Relation(self.add_relation(&signature.name, kind, columns, signature.name.at)),
+                    Definition::Relation(self.add_relation(
+                        &signature.name,
+                        kind,
+                        columns,
+                        signature.name.at,
+                    )),
                 )
             }
-            ItemKind::Ask { signature, fields, .. } => {
+            ItemKind::Ask {
+                signature, fields, ..
+            } => {
                 self.limit_columns(signature.keys.len() + fields.len(), signature.name.at);
                 let fields: Vec<_> = fields.iter().map(|_| self.types.unknown()).collect();
                 (
                     &signature.name,
-                    Definition::Relation(self.keyed_relation(signature, RelationKind::Asked, &[], &fields)),
+                    Definition::Relation(self.keyed_relation(
+                        signature,
+                        RelationKind::Asked,
+                        &[],
+                        &fields,
+                    )),
                 )
             }
-            ItemKind::Rule { head, .. } => return self.declare_head(head, head.span.is_some(), item.public),
+            ItemKind::Rule { head, .. } => {
+                return self.declare_head(head, head.span.is_some(), item.public);
+            }
             ItemKind::Matches { rules, .. } => {
                 for rule in rules {
-                    rule.heads.iter().for_each(|head| self.declare_head(head, true, item.public || rule.public));
+                    rule.heads
+                        .iter()
+                        .for_each(|head| self.declare_head(head, true, item.public || rule.public));
                 }
                 return;
             }
             ItemKind::Use { .. } => return,
             _ if item.public => {
-                let at = Location { to: item.at.from + 3, ..item.at };
-                return self.report(Code::Syntax, at, "this defines no name to make public", "remove `pub`");
+                let at = Location {
+                    to: item.at.from + 3,
+                    ..item.at
+                };
+                return self.report(
+                    Code::Syntax,
+                    at,
+                    "this defines no name to make public",
+                    "remove `pub`",
+                );
             }
             _ => return,
         };
         // Other modules must see an open name to extend it.
-        let open = matches!(item.kind, ItemKind::Words { open: true, .. } | ItemKind::Pattern { open: true, .. });
+        let open = matches!(
+            item.kind,
+            ItemKind::Words { open: true, .. } | ItemKind::Pattern { open: true, .. }
+        );
         self.add_name(name, definition, item.public || open);
     }
 
@@ -105,13 +155,25 @@ impl<'a> Checker<'a> {
         after: &[TypeId],
     ) -> RelationId {
         self.limit_columns(signature.keys.len(), signature.name.at);
-        let keys: Vec<_> = signature.keys.iter().map(|_| self.types.unknown()).collect();
-        self.add_relation(&signature.name, kind, [before, &keys, after].concat(), signature.name.at)
+        let keys: Vec<_> = signature
+            .keys
+            .iter()
+            .map(|_| self.types.unknown())
+            .collect();
+        self.add_relation(
+            &signature.name,
+            kind,
+            [before, &keys, after].concat(),
+            signature.name.at,
+        )
     }
 
     pub(super) fn limit_columns(&mut self, columns: usize, at: Location) {
         if columns > limits::COLUMNS {
-            let message = format!("there are more than the limit of {} columns", limits::COLUMNS);
+            let message = format!(
+                "there are more than the limit of {} columns",
+                limits::COLUMNS
+            );
             self.report(Code::Limit, at, message, "split it up");
         }
     }
@@ -127,7 +189,10 @@ impl<'a> Checker<'a> {
             return;
         }
         self.limit_columns(head.arguments().len(), head.at);
-        let columns = located.then_some(SPAN).into_iter().chain(head.arguments().iter().map(|_| self.types.unknown()));
+        let columns = located
+            .then_some(SPAN)
+            .into_iter()
+            .chain(head.arguments().iter().map(|_| self.types.unknown()));
         let columns = columns.collect();
         let relation = self.add_relation(name, RelationKind::Derived, columns, name.at);
         self.out.relations[relation].located = located;
@@ -135,11 +200,24 @@ impl<'a> Checker<'a> {
     }
 
     fn add_name(&mut self, name: &'a Name, definition: Definition, public: bool) {
-        let first = self.names[self.module].entry(name).or_insert(Entry { definition, public, at: name.at }).at;
+        let first = self.names[self.module]
+            .entry(name)
+            .or_insert(Entry {
+                definition,
+                public,
+                at: name.at,
+            })
+            .at;
         if first != name.at {
-            let fault =
-                Diagnostic::new(Code::DefinedTwice, name.at, format!("`{}` is defined twice", name.node), "rename one");
-            self.out.diagnostics.push(fault.related(first, "first defined here"));
+            let fault = Diagnostic::new(
+                Code::DefinedTwice,
+                name.at,
+                format!("`{}` is defined twice", name.node),
+                "rename one",
+            );
+            self.out
+                .diagnostics
+                .push(fault.related(first, "first defined here"));
         }
     }
 
@@ -147,12 +225,22 @@ impl<'a> Checker<'a> {
     fn imported(&self, module: ModuleId, alias: Option<&Name>) -> Vec<ModuleId> {
         let imports = self.modules.all[module].imports.iter();
         let imports = imports.filter(|import| alias.is_none_or(|alias| import.alias == alias.node));
-        imports.flat_map(|import| &self.passed_on[import.module]).copied().collect()
+        imports
+            .flat_map(|import| &self.passed_on[import.module])
+            .copied()
+            .collect()
     }
 
     pub(super) fn names_in_sight(&self, module: ModuleId) -> Vec<Location> {
-        let imported = self.imported(module, None).into_iter().flat_map(|other| self.names[other].values());
-        self.names[module].values().chain(imported.filter(|entry| entry.public)).map(|entry| entry.at).collect()
+        let imported = self
+            .imported(module, None)
+            .into_iter()
+            .flat_map(|other| self.names[other].values());
+        self.names[module]
+            .values()
+            .chain(imported.filter(|entry| entry.public))
+            .map(|entry| entry.at)
+            .collect()
     }
 
     /// The module's own names go first, then those of the user's modules, then the bundled ones. So a name that a
@@ -171,13 +259,24 @@ impl<'a> Checker<'a> {
                 let bundled = |entry: &Entry| self.modules.sources.0[entry.at.file].path.is_none();
                 found.sort_by_key(|entry| bundled(entry));
                 let Some(&&best) = found.first() else {
-                    return path.bare().and_then(|name| self.builtin_relation(name)).map(Definition::Relation);
+                    return path
+                        .bare()
+                        .and_then(|name| self.builtin_relation(name))
+                        .map(Definition::Relation);
                 };
-                if let Some(rival) = found.iter().find(|entry| entry.at != best.at && bundled(entry) == bundled(&best))
+                if let Some(rival) = found
+                    .iter()
+                    .find(|entry| entry.at != best.at && bundled(entry) == bundled(&best))
                 {
-                    let [a, b] = [best.at, rival.at].map(|at| &self.modules.sources.0[at.file].name);
+                    let [a, b] =
+                        [best.at, rival.at].map(|at| &self.modules.sources.0[at.file].name);
                     let help = format!("put the module before it, as in `module.{name}`");
-                    self.report(Code::AmbiguousName, path.at(), format!("both {a} and {b} define `{name}`"), help);
+                    self.report(
+                        Code::AmbiguousName,
+                        path.at(),
+                        format!("both {a} and {b} define `{name}`"),
+                        help,
+                    );
                 }
                 best
             }
@@ -187,7 +286,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Like [`Self::find`], for a name that must exist and be of the kind that `pick` takes.
-    pub(super) fn resolve<T>(&mut self, path: &Path, wanted: &str, pick: fn(Definition) -> Option<T>) -> Option<T> {
+    pub(super) fn resolve<T>(
+        &mut self,
+        path: &Path,
+        wanted: &str,
+        pick: fn(Definition) -> Option<T>,
+    ) -> Option<T> {
         let found = self.find(self.module, path);
         found.and_then(pick).or_else(|| {
             self.report_misuse(self.module, path, found, wanted);
@@ -195,38 +299,68 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn report_misuse(&mut self, module: ModuleId, path: &Path, found: Option<Definition>, wanted: &str) {
+    pub(super) fn report_misuse(
+        &mut self,
+        module: ModuleId,
+        path: &Path,
+        found: Option<Definition>,
+        wanted: &str,
+    ) {
         let (name, at) = (path.name.as_str(), path.at());
         let imported = self.imported(module, path.module.as_ref());
         if let Some(definition) = found {
             let message = format!("`{name}` is {}, not {wanted}", self.kind_of(definition));
             self.report(Code::WrongKind, at, message, format!("name {wanted} here"));
-        } else if let Some(private) = imported.iter().find_map(|&other| self.names[other].get(name)) {
+        } else if let Some(private) = imported
+            .iter()
+            .find_map(|&other| self.names[other].get(name))
+        {
             let fault = Diagnostic::new(
                 Code::PrivateName,
                 at,
                 format!("`{name}` is private"),
                 "put `pub` before its definition",
             );
-            self.out.diagnostics.push(fault.related(private.at, "defined here"));
-        } else if self.modules.skipped_names.contains(name) || self.modules.all[module].lacks_import {
+            self.out
+                .diagnostics
+                .push(fault.related(private.at, "defined here"));
+        } else if self.modules.skipped_names.contains(name) || self.modules.all[module].lacks_import
+        {
             // The fault that hid the definition is reported already.
         } else if let (Some(alias), []) = (&path.module, &imported[..]) {
             let help = format!("add `use {};`", alias.node);
-            self.report(Code::UnknownName, alias.at, format!("unknown module `{}`", alias.node), help);
+            self.report(
+                Code::UnknownName,
+                alias.at,
+                format!("unknown module `{}`", alias.node),
+                help,
+            );
         } else {
-            let public = imported.iter().flat_map(|&other| &self.names[other]).filter(|(_, entry)| entry.public);
-            let known = self.names[module].iter().chain(public).map(|(name, _)| *name);
+            let public = imported
+                .iter()
+                .flat_map(|&other| &self.names[other])
+                .filter(|(_, entry)| entry.public);
+            let known = self.names[module]
+                .iter()
+                .chain(public)
+                .map(|(name, _)| *name);
             let known = known
                 .chain(FUNCTIONS.iter().map(|function| function.0))
                 .chain(ELEMENTS.iter().map(|element| element.0));
             let suggests = self.out.diagnostics.len() < MOST_SUGGESTIONS;
             let help = match suggests.then(|| closest(name, known)).flatten() {
                 Some(close) => format!("did you mean `{close}`?"),
-                None if wanted == "a pattern" => format!("define it, or write \"{name}\" to match the word itself"),
+                None if wanted == "a pattern" => {
+                    format!("define it, or write \"{name}\" to match the word itself")
+                }
                 None => "define it, or `use` the module that does".to_owned(),
             };
-            self.report(Code::UnknownName, at, format!("unknown name `{name}`"), help);
+            self.report(
+                Code::UnknownName,
+                at,
+                format!("unknown name `{name}`"),
+                help,
+            );
         }
     }
 
@@ -247,7 +381,12 @@ impl<'a> Checker<'a> {
 
 /// The known name that a slip of the fingers could have turned into `name`.
 pub fn closest<'n>(name: &str, known: impl Iterator<Item = &'n str>) -> Option<&'n str> {
-    let distances = known.map(|other| (strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase()), other));
+    let distances = known.map(|other| {
+        (
+            strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase()),
+            other,
+        )
+    });
     distances
         .filter(|&(distance, other)| distance <= (name.len() / 4).min(2) && other != name)
         .min()

@@ -101,7 +101,10 @@ pub struct WordSet {
 
 pub enum Inflection {
     Union(Vec<Located<usize>>),
-    Rewrites { at_end: bool, rewrites: Vec<(Selector, Vec<String>)> },
+    Rewrites {
+        at_end: bool,
+        rewrites: Vec<(Selector, Vec<String>)>,
+    },
 }
 
 pub enum Selector {
@@ -114,14 +117,27 @@ pub enum Pattern {
     Words(Words),
     Shape(ColumnId),
     Regex(usize),
-    Fact { relation: RelationId, constants: Vec<(usize, Value)>, captures: Vec<(usize, u16)> },
+    Fact {
+        relation: RelationId,
+        constants: Vec<(usize, Value)>,
+        captures: Vec<(usize, u16)>,
+    },
     Open(usize),
     Sequence(Vec<Pattern>),
     Choice(Vec<Pattern>),
-    Repeat { body: Box<Pattern>, optional: bool, many: bool, at: Location },
+    Repeat {
+        body: Box<Pattern>,
+        optional: bool,
+        many: bool,
+        at: Location,
+    },
     Capture(u16, Box<Pattern>),
     Gap,
-    Look { body: Box<Pattern>, behind: bool, wanted: bool },
+    Look {
+        body: Box<Pattern>,
+        behind: bool,
+        wanted: bool,
+    },
     At(ColumnId),
 }
 
@@ -129,7 +145,9 @@ impl Pattern {
     pub fn children(&self) -> &[Pattern] {
         match self {
             Self::Sequence(parts) | Self::Choice(parts) => parts,
-            Self::Repeat { body, .. } | Self::Capture(_, body) | Self::Look { body, .. } => std::slice::from_ref(body),
+            Self::Repeat { body, .. } | Self::Capture(_, body) | Self::Look { body, .. } => {
+                std::slice::from_ref(body)
+            }
             _ => &[],
         }
     }
@@ -185,12 +203,29 @@ pub enum Goal {
     Call(Function, Vec<Term>, Term),
     Compare(Term, Comparison, Term),
     Within(Term, Term),
-    Each { list: Term, item: Term },
-    Matches { span: Term, test: usize, whole: bool },
-    Read { relation: RelationId, chain: Option<Term>, keys: Vec<Term>, moment: Moment<Term>, value: Term },
+    Each {
+        list: Term,
+        item: Term,
+    },
+    Matches {
+        span: Term,
+        test: usize,
+        whole: bool,
+    },
+    Read {
+        relation: RelationId,
+        chain: Option<Term>,
+        keys: Vec<Term>,
+        moment: Moment<Term>,
+        value: Term,
+    },
     Not(Inner),
     Any(Vec<Inner>),
-    Aggregate { aggregate: Aggregate, inner: Inner, result: Term },
+    Aggregate {
+        aggregate: Aggregate,
+        inner: Inner,
+        result: Term,
+    },
 }
 
 /// Goals with variables of their own.
@@ -218,12 +253,21 @@ impl Goal {
         match self {
             Self::Scan(_, terms) => (Vec::new(), terms.clone()),
             Self::Call(_, arguments, result) => (arguments.clone(), vec![*result]),
-            Self::Compare(left, _, right) | Self::Within(left, right) => (vec![*left, *right], Vec::new()),
+            Self::Compare(left, _, right) | Self::Within(left, right) => {
+                (vec![*left, *right], Vec::new())
+            }
             Self::Each { list, item } => (vec![*list], vec![*item]),
             Self::Matches { span, .. } => (vec![*span], Vec::new()),
-            Self::Read { chain, keys, moment, value, .. } => {
-                (chain.iter().copied().chain(moment.event()).collect(), [keys.as_slice(), &[*value]].concat())
-            }
+            Self::Read {
+                chain,
+                keys,
+                moment,
+                value,
+                ..
+            } => (
+                chain.iter().copied().chain(moment.event()).collect(),
+                [keys.as_slice(), &[*value]].concat(),
+            ),
             Self::Not(_) | Self::Any(_) => (outer(), Vec::new()),
             Self::Aggregate { result, .. } => (outer(), vec![*result]),
         }
@@ -232,9 +276,16 @@ impl Goal {
 
 impl Inner {
     fn outer_terms(&self) -> Vec<Term> {
-        let terms = self.goals.iter().flat_map(|goal| <[Vec<Term>; 2]>::from(goal.terms())).flatten();
+        let terms = self
+            .goals
+            .iter()
+            .flat_map(|goal| <[Vec<Term>; 2]>::from(goal.terms()))
+            .flatten();
         let outer = |term: &Term| matches!(*term, Term::Variable(variable) if variable < self.first_variable);
-        terms.chain(self.values.iter().copied()).filter(outer).collect()
+        terms
+            .chain(self.values.iter().copied())
+            .filter(outer)
+            .collect()
     }
 }
 
@@ -253,8 +304,15 @@ impl Checked {
                 Words::Inflected(own, inner) => pending.push((inner, inflection.or(Some(*own)))),
                 Words::Set(set) if entered.insert((*set, inflection)) => {
                     let inflection = inflection.or(self.word_sets[*set].inflection);
-                    let added = extensions.iter().filter(|(extended, _)| extended == set).map(|(_, words)| words);
-                    pending.extend(added.chain([&self.word_sets[*set].body]).map(|words| (words, inflection)));
+                    let added = extensions
+                        .iter()
+                        .filter(|(extended, _)| extended == set)
+                        .map(|(_, words)| words);
+                    pending.extend(
+                        added
+                            .chain([&self.word_sets[*set].body])
+                            .map(|words| (words, inflection)),
+                    );
                 }
                 Words::Set(_) => {}
             }
@@ -265,10 +323,16 @@ impl Checked {
     /// The words that the tokeniser would make of a literal.
     pub fn phrase(&self, literal: &str) -> Phrase {
         let split = |word: String| {
-            let endings =
-                self.tokens.contractions.iter().filter(|(ending, _)| word.contains('\'') && word.ends_with(*ending));
-            let Some((ending, words)) = endings.max_by_key(|(ending, _)| ending.len()) else { return vec![word] };
-            let stem = Some(word[..word.len() - ending.len()].to_owned()).filter(|stem| !stem.is_empty());
+            let endings = self
+                .tokens
+                .contractions
+                .iter()
+                .filter(|(ending, _)| word.contains('\'') && word.ends_with(*ending));
+            let Some((ending, words)) = endings.max_by_key(|(ending, _)| ending.len()) else {
+                return vec![word];
+            };
+            let stem =
+                Some(word[..word.len() - ending.len()].to_owned()).filter(|stem| !stem.is_empty());
             stem.into_iter().chain(words.iter().cloned()).collect()
         };
         split_words(literal).into_iter().flat_map(split).collect()
@@ -276,6 +340,8 @@ impl Checked {
 
     /// The literals of a set as they were written, without inflection.
     pub fn entries(&self, words: &Words) -> impl Iterator<Item = &String> + use<'_> {
-        self.leaves(words, &[]).into_iter().flat_map(|(literals, _)| &self.literals[literals])
+        self.leaves(words, &[])
+            .into_iter()
+            .flat_map(|(literals, _)| &self.literals[literals])
     }
 }

@@ -9,11 +9,22 @@ use super::types::TEXT;
 use crate::engine::tables::{Ask, Fallback, Field, RelationId, Shown};
 use crate::engine::value::{ONE, Type};
 use crate::ir::{RelationKind, Term};
-use crate::syntax::ast::{self, Condition, Name, PatternKind, Setting, SettingValue, Signature, Statement, Text};
+use crate::syntax::ast::{
+    self, Condition, Name, PatternKind, Setting, SettingValue, Signature, Statement, Text,
+};
 use crate::syntax::{Code, Located, Location};
 
-const SETTINGS: [&str; 9] =
-    ["prompt", "prompt_file", "system", "example", "show", "reasoning", "max_tokens", "samples", "temperature"];
+const SETTINGS: [&str; 9] = [
+    "prompt",
+    "prompt_file",
+    "system",
+    "example",
+    "show",
+    "reasoning",
+    "max_tokens",
+    "samples",
+    "temperature",
+];
 const VARIABLES: [&str; 5] = ["story", "question", "options", "facts", "reason"];
 const MOST_SAMPLES: i64 = 99;
 const MOST_TOKENS: i64 = 1_000_000;
@@ -21,8 +32,17 @@ const MOST_TOKENS: i64 = 1_000_000;
 impl<'a> Checker<'a> {
     pub(super) fn fallback(&mut self, settings: &'a [Setting], at: Location) {
         let fallback = self.prompt_settings(settings, &[]);
-        if self.out.modules[self.module].fallback.replace(fallback).is_some() {
-            self.report(Code::DefinedTwice, at, "a file can have only one `fallback`", "merge them");
+        if self.out.modules[self.module]
+            .fallback
+            .replace(fallback)
+            .is_some()
+        {
+            self.report(
+                Code::DefinedTwice,
+                at,
+                "a file can have only one `fallback`",
+                "merge them",
+            );
         }
     }
 
@@ -44,11 +64,20 @@ impl<'a> Checker<'a> {
                     fallback.system = self.literal(text).map(|text| text.node)
                 }
                 ("example", SettingValue::Words(asked), Some(answered)) => {
-                    fallback
-                        .examples
-                        .extend(self.literal(asked).zip(self.literal(answered)).map(|(a, b)| (a.node, b.node)));
+                    fallback.examples.extend(
+                        self.literal(asked)
+                            .zip(self.literal(answered))
+                            .map(|(a, b)| (a.node, b.node)),
+                    );
                 }
-                ("show", SettingValue::Words(ast::Pattern { node: PatternKind::Named(path, None), .. }), None) => {
+                (
+                    "show",
+                    SettingValue::Words(ast::Pattern {
+                        node: PatternKind::Named(path, None),
+                        ..
+                    }),
+                    None,
+                ) => {
                     fallback.shown.extend(self.shown(path));
                 }
                 ("reasoning", SettingValue::Words(word), None)
@@ -59,7 +88,9 @@ impl<'a> Checker<'a> {
                 ("max_tokens", SettingValue::Number(number), None) => {
                     fallback.max_tokens = Some(self.count(number, MOST_TOKENS))
                 }
-                ("samples", SettingValue::Number(number), None) => fallback.samples = self.count(number, MOST_SAMPLES),
+                ("samples", SettingValue::Number(number), None) => {
+                    fallback.samples = self.count(number, MOST_SAMPLES)
+                }
                 ("temperature", SettingValue::Number(number), None) if !number.starts_with('-') => {
                     fallback.temperature = Some(self.number(number, number.at));
                 }
@@ -88,17 +119,24 @@ impl<'a> Checker<'a> {
             .modules
             .read_beside(self.module, path)
             .map_err(|error| self.report(Code::MissingFile, path.at, error.to_string(), help));
-        Some(Text { node: text.ok()?, at: path.at })
+        Some(Text {
+            node: text.ok()?,
+            at: path.at,
+        })
     }
 
     fn template(&mut self, text: Text, keys: &[Name]) -> String {
-        let known: Vec<_> = VARIABLES.into_iter().chain(keys.iter().map(|key| key.as_str())).collect();
+        let known: Vec<_> = VARIABLES
+            .into_iter()
+            .chain(keys.iter().map(|key| key.as_str()))
+            .collect();
         let environment = minijinja::Environment::new();
         let problem = match environment.template_from_str(&text) {
             Err(error) => Some(error.to_string()),
             Ok(template) => {
                 let is_known = |name: &String| {
-                    known.contains(&name.as_str()) || environment.globals().any(|(global, _)| global == name)
+                    known.contains(&name.as_str())
+                        || environment.globals().any(|(global, _)| global == name)
                 };
                 template
                     .undeclared_variables(false)
@@ -109,8 +147,16 @@ impl<'a> Checker<'a> {
             }
         };
         if let Some(problem) = problem {
-            let help = format!("a prompt is a MiniJinja template with the variables {}", known.join(", "));
-            self.report(Code::BadSetting, text.at, format!("bad template: {problem}"), help);
+            let help = format!(
+                "a prompt is a MiniJinja template with the variables {}",
+                known.join(", ")
+            );
+            self.report(
+                Code::BadSetting,
+                text.at,
+                format!("bad template: {problem}"),
+                help,
+            );
         }
         text.node
     }
@@ -118,12 +164,21 @@ impl<'a> Checker<'a> {
     fn shown(&mut self, path: &ast::Path) -> Option<Shown> {
         match self.find(self.module, path) {
             Some(Definition::Relation(relation))
-                if !matches!(self.out.relations[relation].kind, RelationKind::State | RelationKind::Belief) =>
+                if !matches!(
+                    self.out.relations[relation].kind,
+                    RelationKind::State | RelationKind::Belief
+                ) =>
             {
                 // A fact that is only a span is shown as its text.
-                let first_column =
-                    usize::from(self.out.relations[relation].located && self.columns[relation].len() > 1);
-                Some(Shown { name: path.name.node.clone(), relation, columns: Vec::new(), first_column })
+                let first_column = usize::from(
+                    self.out.relations[relation].located && self.columns[relation].len() > 1,
+                );
+                Some(Shown {
+                    name: path.name.node.clone(),
+                    relation,
+                    columns: Vec::new(),
+                    first_column,
+                })
             }
             found => {
                 self.report_misuse(self.module, path, found, "a relation");
@@ -141,13 +196,23 @@ impl<'a> Checker<'a> {
         fields: &'a [Statement<Name>],
         at: Location,
     ) {
-        let Some(result) = self.relation_of(signature) else { return };
+        let Some(result) = self.relation_of(signature) else {
+            return;
+        };
         let (name, width) = (&signature.name, signature.keys.len());
-        let requests = self.add_relation(name, RelationKind::Statement, self.columns[result][..width].to_vec(), at);
+        let requests = self.add_relation(
+            name,
+            RelationKind::Statement,
+            self.columns[result][..width].to_vec(),
+            at,
+        );
         let mut body = Body::new(at);
         let keys = self.keys(&mut body, signature, result, 0);
         let mut of_fields = body.clone();
-        of_fields.push(Goal::Scan(requests, keys.iter().map(|key| key.node).collect()), name.at);
+        of_fields.push(
+            Goal::Scan(requests, keys.iter().map(|key| key.node).collect()),
+            name.at,
+        );
         self.declare_variables(&mut body, &[], conditions);
         self.conditions(&mut body, conditions);
         self.add_rule(body, requests, keys.clone());
@@ -168,8 +233,18 @@ impl<'a> Checker<'a> {
                 "add `prompt \"…\";` and `reply name;`",
             );
         }
-        let keys = signature.keys.iter().map(|key| (key.node.clone(), Type::Text)).collect();
-        self.out.asks.push(Ask { requests, result, keys, fields, settings });
+        let keys = signature
+            .keys
+            .iter()
+            .map(|key| (key.node.clone(), Type::Text))
+            .collect();
+        self.out.asks.push(Ask {
+            requests,
+            result,
+            keys,
+            fields,
+            settings,
+        });
     }
 
     fn field(
@@ -179,7 +254,11 @@ impl<'a> Checker<'a> {
         keys: &[Located<Term>],
         (result, column): (RelationId, usize),
     ) -> Field {
-        let Statement { what: name, conditions, at } = field;
+        let Statement {
+            what: name,
+            conditions,
+            at,
+        } = field;
         let kind = self.columns[result][column];
         let choices = self.add_relation(
             name,
@@ -195,23 +274,39 @@ impl<'a> Checker<'a> {
             }
         } else {
             body.add_variable(name, kind, name.at);
-            let choice = Located { node: self.variable(&mut body, name).0, at: name.at };
+            let choice = Located {
+                node: self.variable(&mut body, name).0,
+                at: name.at,
+            };
             self.declare_variables(&mut body, &[], conditions);
             self.conditions(&mut body, conditions);
             self.add_rule(body, choices, [keys, &[choice]].concat());
         }
-        Field { name: name.node.clone(), choices, kind: Type::Text }
+        Field {
+            name: name.node.clone(),
+            choices,
+            kind: Type::Text,
+        }
     }
 
     /// Copies the types that are now known into what the runtime gets.
     pub(super) fn settle_prompts(&mut self) {
         let relations = &self.out.relations;
         for ask in &mut self.out.asks {
-            let kinds =
-                ask.keys.iter_mut().map(|(_, kind)| kind).chain(ask.fields.iter_mut().map(|field| &mut field.kind));
-            kinds.zip(&relations[ask.result].columns).for_each(|(kind, column)| *kind = column.clone());
+            let kinds = ask
+                .keys
+                .iter_mut()
+                .map(|(_, kind)| kind)
+                .chain(ask.fields.iter_mut().map(|field| &mut field.kind));
+            kinds
+                .zip(&relations[ask.result].columns)
+                .for_each(|(kind, column)| *kind = column.clone());
         }
-        let fallbacks = self.out.modules.iter_mut().filter_map(|module| module.fallback.as_mut());
+        let fallbacks = self
+            .out
+            .modules
+            .iter_mut()
+            .filter_map(|module| module.fallback.as_mut());
         for shown in fallbacks
             .chain(self.out.asks.iter_mut().map(|ask| &mut ask.settings))
             .flat_map(|settings| &mut settings.shown)

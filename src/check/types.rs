@@ -28,7 +28,10 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Self {
-        Self { nodes: vec![Node::Number, Node::Text, Node::Span], of_variables: Vec::new() }
+        Self {
+            nodes: vec![Node::Number, Node::Text, Node::Span],
+            of_variables: Vec::new(),
+        }
     }
 }
 
@@ -99,47 +102,83 @@ impl Types {
             Node::Span => "span",
             _ => "value",
         };
-        if depth == 0 { format!("a {simple}") } else { format!("a list of {}{simple}s", "lists of ".repeat(depth - 1)) }
+        if depth == 0 {
+            format!("a {simple}")
+        } else {
+            format!("a list of {}{simple}s", "lists of ".repeat(depth - 1))
+        }
     }
 }
 
 impl Checker<'_> {
     /// `origin` is the definition that asks for the type, if there is one.
-    pub(super) fn expect(&mut self, found: TypeId, wanted: TypeId, at: Location, origin: Option<Location>) {
+    pub(super) fn expect(
+        &mut self,
+        found: TypeId,
+        wanted: TypeId,
+        at: Location,
+        origin: Option<Location>,
+    ) {
         if self.types.unify(found, wanted) {
             return;
         }
         let (found, wanted) = (self.types.describe(found), self.types.describe(wanted));
         let help = match (found.as_str(), wanted.as_str()) {
             ("a span", "a text") => "`key(span)` gives the text under which a span is compared",
-            ("a list of spans", "a list of texts") => "`keys(spans)` gives the texts under which spans are compared",
+            ("a list of spans", "a list of texts") => {
+                "`keys(spans)` gives the texts under which spans are compared"
+            }
             _ if found.starts_with("a list") => "`each(list)` stands for each item of a list",
             _ => "a variable, and a column of a relation, has one type wherever it is used",
         };
-        let fault = Diagnostic::new(Code::Type, at, format!("expected {wanted}, found {found}"), help);
+        let fault = Diagnostic::new(
+            Code::Type,
+            at,
+            format!("expected {wanted}, found {found}"),
+            help,
+        );
         let origin = origin.filter(|origin| *origin != Location::default());
-        self.out
-            .diagnostics
-            .push(origin.into_iter().fold(fault, |fault, origin| fault.related(origin, "defined here")));
+        self.out.diagnostics.push(
+            origin
+                .into_iter()
+                .fold(fault, |fault, origin| fault.related(origin, "defined here")),
+        );
     }
 
     pub(super) fn settle_types(&mut self) {
         for (relation, columns) in self.out.relations.iter_mut().zip(&self.columns) {
-            relation.columns = columns.iter().map(|&column| self.types.settled(column)).collect();
+            relation.columns = columns
+                .iter()
+                .map(|&column| self.types.settled(column))
+                .collect();
         }
-        let variables = self.out.rules.iter_mut().flat_map(|rule| &mut rule.variables);
+        let variables = self
+            .out
+            .rules
+            .iter_mut()
+            .flat_map(|rule| &mut rule.variables);
         for (variable, id) in variables.zip(std::mem::take(&mut self.types.of_variables)) {
             variable.node.kind = self.types.settled(id);
         }
         for (id, at) in std::mem::take(&mut self.ordered) {
             if !matches!(self.types.settled(id), Type::Number | Type::Span) {
                 let message = format!("{} has no order", self.types.describe(id));
-                self.report(Code::Type, at, message, "only numbers and spans are ordered");
+                self.report(
+                    Code::Type,
+                    at,
+                    message,
+                    "only numbers and spans are ordered",
+                );
             }
         }
         for (relation, at) in std::mem::take(&mut self.decided) {
             if matches!(self.out.relations[relation].columns[0], Type::List(_)) {
-                self.report(Code::Type, at, "a decision cannot be about a list", "`each(list)` stands for each item");
+                self.report(
+                    Code::Type,
+                    at,
+                    "a decision cannot be about a list",
+                    "`each(list)` stands for each item",
+                );
             }
         }
     }

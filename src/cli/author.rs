@@ -23,14 +23,21 @@ pub struct New {
 impl New {
     pub fn run(self) -> Result<ExitCode> {
         let shown = self.folder.display();
-        if self.folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        if self
+            .folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some())
+        {
             bail!("{shown} is not empty; choose another name");
         }
         std::fs::create_dir_all(&self.folder).with_context(|| format!("cannot create {shown}"))?;
         write_file(&self.folder.join("main.tom"), STARTER_RULES.as_bytes())?;
         write_file(&self.folder.join("sample.jsonl"), STARTER_CORPUS.as_bytes())?;
         let next = "tomc test .\n  tomc eval --rules . sample.jsonl";
-        writeln!(io::stdout(), "made main.tom and sample.jsonl in {shown}; from there, try\n  {next}")?;
+        writeln!(
+            io::stdout(),
+            "made main.tom and sample.jsonl in {shown}; from there, try\n  {next}"
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -52,7 +59,11 @@ impl Fmt {
     pub fn run(mut self) -> Result<ExitCode> {
         self.paths.extend(self.rules);
         self.paths.extend(self.paths.is_empty().then(|| ".".into()));
-        let files: Vec<_> = self.paths.iter().map(|path| files_at(path)).collect::<Result<_, _>>()?;
+        let files: Vec<_> = self
+            .paths
+            .iter()
+            .map(|path| files_at(path))
+            .collect::<Result<_, _>>()?;
         let mut found = false;
         for file in files.concat() {
             let (name, text) = (file.display().to_string(), read_text(&file)?);
@@ -60,7 +71,11 @@ impl Fmt {
                 Ok(formatted) if formatted == text => {}
                 Ok(formatted) if self.check => {
                     found = true;
-                    let line = 1 + text.lines().zip(formatted.lines()).take_while(|(old, new)| old == new).count();
+                    let line = 1 + text
+                        .lines()
+                        .zip(formatted.lines())
+                        .take_while(|(old, new)| old == new)
+                        .count();
                     writeln!(io::stdout(), "{name} is not formatted, from line {line}")?;
                 }
                 Ok(formatted) => {
@@ -69,7 +84,11 @@ impl Fmt {
                 }
                 Err(faults) => {
                     found = true;
-                    let sources = Sources(vec![Source { name, path: None, text }]);
+                    let sources = Sources(vec![Source {
+                        name,
+                        path: None,
+                        text,
+                    }]);
                     write_diagnostics(&mut io::stderr(), faults.iter(), &sources)?;
                 }
             }

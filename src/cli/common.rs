@@ -26,7 +26,11 @@ impl Rules {
         }
         let compilation = compile(self.rules.as_deref(), scrutiny)?;
         let errors = compilation.errors().count();
-        write_diagnostics(&mut io::stderr(), compilation.errors(), compilation.sources())?;
+        write_diagnostics(
+            &mut io::stderr(),
+            compilation.errors(),
+            compilation.sources(),
+        )?;
         compilation
             .into_program()
             .map(Executable::from)
@@ -41,7 +45,12 @@ impl Rules {
     /// A pack's folder holds its sample too, so naming it as the corpus looks like naming the rules.
     pub fn solver_for(&self, corpus: &CorpusArguments, scrutiny: Scrutiny) -> Result<Executable> {
         let is_pack = |path: &&PathBuf| path.is_dir() && files_at(path).is_ok();
-        if let Some(pack) = corpus.paths.iter().filter(|_| self.rules.is_none()).find(is_pack) {
+        if let Some(pack) = corpus
+            .paths
+            .iter()
+            .filter(|_| self.rules.is_none())
+            .find(is_pack)
+        {
             let pack = pack.display();
             warn(format_args!(
                 "{pack} has rule files, but the bundled packs are used; to use those, add --rules {pack}"
@@ -53,7 +62,9 @@ impl Rules {
     fn solver_under(&self, scrutiny: Scrutiny) -> Result<Executable> {
         let program = self.compile(scrutiny)?;
         if program.tables.routes.is_empty() {
-            bail!("the rules have no route, so no item would reach them; add one, as in `route mine;`");
+            bail!(
+                "the rules have no route, so no item would reach them; add one, as in `route mine;`"
+            );
         }
         Ok(program)
     }
@@ -86,7 +97,11 @@ pub struct Format {
 
 impl Format {
     pub fn print(&self, report: &(impl Serialize + std::fmt::Display)) -> io::Result<()> {
-        io::stdout().write_all(&if self.json { json_line(report) } else { report.to_string().into_bytes() })
+        io::stdout().write_all(&if self.json {
+            json_line(report)
+        } else {
+            report.to_string().into_bytes()
+        })
     }
 }
 
@@ -110,7 +125,10 @@ pub fn read_items(corpus: &CorpusArguments) -> Result<Vec<Item>> {
         },
     )?;
     if errors > 0 {
-        bail!("the corpus has {}; mend or remove them first", counted(errors, "bad record"));
+        bail!(
+            "the corpus has {}; mend or remove them first",
+            counted(errors, "bad record")
+        );
     }
     Ok(items)
 }
@@ -120,15 +138,26 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         // A link stays a link, and a file keeps its permissions.
         let path = &path.canonicalize().unwrap_or(path.to_owned());
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         file.write_all(bytes)?;
-        path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        path.metadata().map_or(Ok(()), |old| {
+            file.as_file().set_permissions(old.permissions())
+        })?;
+        file.persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn parse_share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1, such as 0.98")
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a number from 0 to 1, such as 0.98")
 }

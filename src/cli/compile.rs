@@ -46,8 +46,15 @@ impl Compile {
                 let folder = output.unwrap_or("solver-crate".into());
                 let is_ours = std::fs::read_to_string(folder.join("Cargo.toml"))
                     .is_ok_and(|manifest| manifest.starts_with(codegen::MARK));
-                if !is_ours && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-                    bail!("{} holds other files; name a new or empty folder", folder.display());
+                if !is_ours
+                    && folder
+                        .read_dir()
+                        .is_ok_and(|mut entries| entries.next().is_some())
+                {
+                    bail!(
+                        "{} holds other files; name a new or empty folder",
+                        folder.display()
+                    );
                 }
                 codegen::write(&codegen::generate(&program, self.with_model), &folder)
                     .with_context(|| format!("cannot write {}", folder.display()))?;
@@ -55,12 +62,20 @@ impl Compile {
             (Emit::Native, output) => {
                 let output = output.unwrap_or("solver".into());
                 if output.is_dir()
-                    || output.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+                    || output
+                        .parent()
+                        .is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
                 {
-                    bail!("cannot write {}: name a file in a folder that exists", output.display());
+                    bail!(
+                        "cannot write {}: name a file in a folder that exists",
+                        output.display()
+                    );
                 }
                 if io::stderr().is_terminal() {
-                    writeln!(io::stderr(), "Building with cargo, which takes a few minutes the first time.")?;
+                    writeln!(
+                        io::stderr(),
+                        "Building with cargo, which takes a few minutes the first time."
+                    )?;
                 }
                 codegen::build(&codegen::generate(&program, self.with_model), &output)?;
             }

@@ -3,7 +3,9 @@
 use super::common::{read_items, write_file};
 use crate::corpus::{Place, fetched_folder, protect_inputs, warn};
 use crate::stream::{CorpusArguments, Loaded, exit_code, json_line, map_in_order};
-use crate::tools::corpora::fetch::{BUNDLED_MANIFEST, Benchmark, DEFAULT_MIRROR, Manifest, stays_inside};
+use crate::tools::corpora::fetch::{
+    BUNDLED_MANIFEST, Benchmark, DEFAULT_MIRROR, Manifest, stays_inside,
+};
 use crate::tools::corpora::generate::{Generator, Shape};
 use crate::tools::corpora::split;
 use crate::tools::report::{counted, table};
@@ -50,24 +52,48 @@ pub struct Fetch {
 impl Fetch {
     fn run(self) -> Result<ExitCode> {
         let read = |path: &PathBuf| {
-            let parsed = serde_json::from_str(crate::check::modules::read_text(path)?.trim_start_matches('\u{feff}'));
+            let parsed = serde_json::from_str(
+                crate::check::modules::read_text(path)?.trim_start_matches('\u{feff}'),
+            );
             parsed.with_context(|| format!("{} is no manifest", path.display()))
         };
-        let manifest: Manifest =
-            self.manifest.as_ref().map_or_else(|| Ok(serde_json::from_str(BUNDLED_MANIFEST)?), read)?;
+        let manifest: Manifest = self
+            .manifest
+            .as_ref()
+            .map_or_else(|| Ok(serde_json::from_str(BUNDLED_MANIFEST)?), read)?;
         let Some(name) = &self.name else {
-            let rows = manifest.into_iter().map(|(name, benchmark)| vec![name, benchmark.credit, benchmark.licence]);
-            write!(io::stdout(), "{}", table(&["name", "credit", "licence"], 3, rows))?;
+            let rows = manifest
+                .into_iter()
+                .map(|(name, benchmark)| vec![name, benchmark.credit, benchmark.licence]);
+            write!(
+                io::stdout(),
+                "{}",
+                table(&["name", "credit", "licence"], 3, rows)
+            )?;
             return Ok(ExitCode::SUCCESS);
         };
         let Some(benchmark) = manifest.get(name).filter(|_| stays_inside(Path::new(name))) else {
             let names: Vec<_> = manifest.keys().map(String::as_str).collect();
-            bail!("there is no benchmark \"{name}\"; the names are {}", names.join(", "));
+            bail!(
+                "there is no benchmark \"{name}\"; the names are {}",
+                names.join(", ")
+            );
         };
-        let folder = fetched_folder(Path::new(name)).context("there is no cache folder; set XDG_CACHE_HOME")?;
-        let state = if benchmark.fetch(&self.mirror, &folder)? { "now" } else { "already" };
-        let Benchmark { credit, licence, .. } = benchmark;
-        writeln!(io::stdout(), "{name} is {state} in {}\ncredit: {credit}\nlicence: {licence}", folder.display())?;
+        let folder = fetched_folder(Path::new(name))
+            .context("there is no cache folder; set XDG_CACHE_HOME")?;
+        let state = if benchmark.fetch(&self.mirror, &folder)? {
+            "now"
+        } else {
+            "already"
+        };
+        let Benchmark {
+            credit, licence, ..
+        } = benchmark;
+        writeln!(
+            io::stdout(),
+            "{name} is {state} in {}\ncredit: {credit}\nlicence: {licence}",
+            folder.display()
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -117,31 +143,74 @@ pub struct Split {
 }
 
 fn parse_part(text: &str) -> Result<(Option<String>, f64), &'static str> {
-    let (name, share) = text.split_once('=').map_or((None, text), |(name, share)| (Some(name.trim()), share));
-    if name.is_some_and(|name| name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))) {
+    let (name, share) = text
+        .split_once('=')
+        .map_or((None, text), |(name, share)| (Some(name.trim()), share));
+    if name.is_some_and(|name| {
+        name.is_empty()
+            || !name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_".contains(c))
+    }) {
         return Err("a part's name is made of letters, digits, - and _");
     }
-    let share = share.trim().trim_end_matches('%').parse().ok().filter(|share| (1e-9..1e9).contains(share));
-    Ok((name.map(str::to_owned), share.ok_or("a share is a number above 0")?))
+    let share = share
+        .trim()
+        .trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|share| (1e-9..1e9).contains(share));
+    Ok((
+        name.map(str::to_owned),
+        share.ok_or("a share is a number above 0")?,
+    ))
 }
 
 impl Split {
     fn run(self) -> Result<ExitCode> {
-        let name =
-            |(number, (name, _)): (usize, &(Option<String>, f64))| name.clone().unwrap_or(format!("part-{number}"));
-        let files: Vec<_> = (1..).zip(&self.shares).map(|part| self.output.join(name(part) + ".jsonl")).collect();
-        if files.len() < 2 || files.iter().collect::<std::collections::HashSet<_>>().len() < files.len() {
-            bail!("give at least two shares, with different names, as in `--shares seen=5,aside=95`");
+        let name = |(number, (name, _)): (usize, &(Option<String>, f64))| {
+            name.clone().unwrap_or(format!("part-{number}"))
+        };
+        let files: Vec<_> = (1..)
+            .zip(&self.shares)
+            .map(|part| self.output.join(name(part) + ".jsonl"))
+            .collect();
+        if files.len() < 2
+            || files.iter().collect::<std::collections::HashSet<_>>().len() < files.len()
+        {
+            bail!(
+                "give at least two shares, with different names, as in `--shares seen=5,aside=95`"
+            );
         }
-        files.iter().try_for_each(|file| protect_inputs(file, Some(&self.corpus.paths), &[]))?;
+        files
+            .iter()
+            .try_for_each(|file| protect_inputs(file, Some(&self.corpus.paths), &[]))?;
         let items = read_items(&self.corpus)?;
-        let parts = split::assign(&items, &self.shares.iter().map(|&(_, share)| share).collect::<Vec<_>>(), self.seed);
-        std::fs::create_dir_all(&self.output).with_context(|| format!("cannot create {}", self.output.display()))?;
+        let parts = split::assign(
+            &items,
+            &self
+                .shares
+                .iter()
+                .map(|&(_, share)| share)
+                .collect::<Vec<_>>(),
+            self.seed,
+        );
+        std::fs::create_dir_all(&self.output)
+            .with_context(|| format!("cannot create {}", self.output.display()))?;
         for (part, file) in files.iter().enumerate() {
-            let lines: Vec<_> =
-                items.iter().zip(&parts).filter(|(_, own)| **own == part).map(|(item, _)| json_line(item)).collect();
+            let lines: Vec<_> = items
+                .iter()
+                .zip(&parts)
+                .filter(|(_, own)| **own == part)
+                .map(|(item, _)| json_line(item))
+                .collect();
             write_file(file, &lines.concat())?;
-            writeln!(io::stdout(), "{}: {}", file.display(), counted(lines.len(), "item"))?;
+            writeln!(
+                io::stdout(),
+                "{}: {}",
+                file.display(),
+                counted(lines.len(), "item")
+            )?;
         }
         Ok(ExitCode::SUCCESS)
     }

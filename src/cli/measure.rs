@@ -47,8 +47,9 @@ impl Eval {
         for output in self.save.iter().chain(&self.html) {
             protect_inputs(output, Some(&self.corpus.paths), &inputs)?;
         }
-        let variants =
-            self.ablate.map(|names| ablation::variants(&names, &program, model.is_some(), || self.rules.solver()));
+        let variants = self.ablate.map(|names| {
+            ablation::variants(&names, &program, model.is_some(), || self.rules.solver())
+        });
         let plan = eval::Plan {
             program: &program,
             model: model.as_ref(),
@@ -57,14 +58,24 @@ impl Eval {
             keep_outcomes: self.save.is_some() || self.html.is_some(),
             keep_details: self.html.is_some(),
         };
-        let (report, outcomes) = plan.run(&self.corpus, self.model.pace(&self.corpus), self.model.prices())?;
+        let (report, outcomes) = plan.run(
+            &self.corpus,
+            self.model.pace(&self.corpus),
+            self.model.prices(),
+        )?;
         // The report comes first, so that a file that cannot be written loses no figures.
         let printed = self.format.print(&report);
         if let Some(path) = &self.html {
             write_file(path, html::page(&report, &outcomes).as_bytes())?;
         }
         if let Some(path) = &self.save {
-            write_file(path, &json_line(&SavedRun::new(Manifest::new(&program, &outcomes, &self.model), outcomes)))?;
+            write_file(
+                path,
+                &json_line(&SavedRun::new(
+                    Manifest::new(&program, &outcomes, &self.model),
+                    outcomes,
+                )),
+            )?;
         }
         printed?;
         Ok(exit_code(report.total.tally.errors > 0))
@@ -83,7 +94,10 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self) -> Result<ExitCode> {
-        self.format.print(&compare::compare(&SavedRun::open(&self.a)?, &SavedRun::open(&self.b)?)?)?;
+        self.format.print(&compare::compare(
+            &SavedRun::open(&self.a)?,
+            &SavedRun::open(&self.b)?,
+        )?)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -109,6 +123,8 @@ impl Calibrate {
             self.precision,
         )?;
         self.format.print(&report)?;
-        Ok(exit_code(report.errors > 0 || report.routes.iter().any(|route| route.chosen.is_none())))
+        Ok(exit_code(
+            report.errors > 0 || report.routes.iter().any(|route| route.chosen.is_none()),
+        ))
     }
 }

@@ -34,7 +34,11 @@ pub struct Fuzz {
 impl Fuzz {
     pub fn run(self) -> Result<ExitCode> {
         let program = self.rules.solver_for(&self.corpus, Scrutiny::Everything)?;
-        let unstated = if self.seconds.is_some() { usize::MAX } else { DEFAULT_CASES };
+        let unstated = if self.seconds.is_some() {
+            usize::MAX
+        } else {
+            DEFAULT_CASES
+        };
         let settings = fuzz::Settings {
             seed: self.seed,
             cases: self.cases.map_or(unstated, usize::from),
@@ -43,7 +47,9 @@ impl Fuzz {
         };
         let report = fuzz::fuzz(&program, &read_items(&self.corpus)?, &settings);
         if report.cases == 0 {
-            bail!("nothing was tried, since the rules answer none of these items; `tomc gaps` shows why");
+            bail!(
+                "nothing was tried, since the rules answer none of these items; `tomc gaps` shows why"
+            );
         }
         self.format.print(&report)?;
         Ok(exit_code(!report.findings.is_empty()))
@@ -62,7 +68,10 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(self) -> Result<ExitCode> {
-        let report = audit::audit(&self.rules.solver_for(&self.corpus, Scrutiny::Errors)?, &self.corpus)?;
+        let report = audit::audit(
+            &self.rules.solver_for(&self.corpus, Scrutiny::Errors)?,
+            &self.corpus,
+        )?;
         self.format.print(&report)?;
         Ok(exit_code(report.found_anything()))
     }

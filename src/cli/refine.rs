@@ -60,7 +60,12 @@ pub struct Refine {
 #[command(next_help_heading = "Builder (a model's key comes from TOMC_BUILDER_API_KEY)")]
 struct BuilderArguments {
     /// The model that revises the rules
-    #[arg(long, value_name = "NAME", requires = "builder_url", required_unless_present = "builder_cmd")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "builder_url",
+        required_unless_present = "builder_cmd"
+    )]
     builder_model: Option<String>,
     /// Its server
     #[arg(long, value_name = "URL", requires = "builder_model")]
@@ -92,30 +97,58 @@ struct BuilderArguments {
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    let percent = text.trim_end_matches('%').parse().ok().filter(|percent| (1.0..100.0).contains(percent));
+    let percent = text
+        .trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|percent| (1.0..100.0).contains(percent));
     percent.ok_or("give a percentage from 1 to 99, such as 5")
 }
 
 impl BuilderArguments {
     fn endpoint(&self) -> Result<Option<Endpoint>> {
         let named = self.builder_model.as_ref().zip(self.builder_url.as_ref());
-        named.map(|(model, url)| Endpoint::new(model, url, &[BUILDER_KEY_VARIABLE], self.builder_timeout)).transpose()
+        named
+            .map(|(model, url)| {
+                Endpoint::new(model, url, &[BUILDER_KEY_VARIABLE], self.builder_timeout)
+            })
+            .transpose()
     }
 
-    fn into_builder(self, endpoint: Option<Endpoint>, store: &Store, retries: u32) -> Result<Builder> {
-        let [prompt, reply] = [self.builder_price_in, self.builder_price_out].map(Option::unwrap_or_default);
+    fn into_builder(
+        self,
+        endpoint: Option<Endpoint>,
+        store: &Store,
+        retries: u32,
+    ) -> Result<Builder> {
+        let [prompt, reply] =
+            [self.builder_price_in, self.builder_price_out].map(Option::unwrap_or_default);
         let (prices, spent) = (Prices { prompt, reply }, store.builder_usage()?);
-        let calls = self.builder_max_calls.map(|most| most.saturating_sub(spent.calls));
-        let budget = Budget::new(calls, self.builder_max_cost.map(|most| most - prices.of(spent)), prices);
+        let calls = self
+            .builder_max_calls
+            .map(|most| most.saturating_sub(spent.calls));
+        let budget = Budget::new(
+            calls,
+            self.builder_max_cost.map(|most| most - prices.of(spent)),
+            prices,
+        );
         Ok(match endpoint {
             Some(endpoint) => Builder::Model {
-                client: Client::cached(endpoint, &store.folder.join("replies.sqlite"), budget, retries)?.into(),
+                client: Client::cached(
+                    endpoint,
+                    &store.folder.join("replies.sqlite"),
+                    budget,
+                    retries,
+                )?
+                .into(),
                 effort: self.builder_effort,
                 max_tokens: self.builder_max_tokens,
             },
-            None => {
-                Builder::Command { line: self.builder_cmd.unwrap_or_default(), timeout: self.builder_timeout, budget }
-            }
+            None => Builder::Command {
+                line: self.builder_cmd.unwrap_or_default(),
+                timeout: self.builder_timeout,
+                budget,
+            },
         })
     }
 }
@@ -127,7 +160,12 @@ impl Refine {
         let corpus = digest(items.iter().flat_map(json_line).collect::<Vec<_>>());
         let (parts, endpoint) = (self.split(items)?, self.builder.endpoint()?);
         let target = self.model.connect(Some(&self.corpus.paths), &rule_files)?;
-        let BuilderArguments { builder_model, builder_effort, builder_cmd, .. } = &self.builder;
+        let BuilderArguments {
+            builder_model,
+            builder_effort,
+            builder_cmd,
+            ..
+        } = &self.builder;
         let settings = json!({
             "corpus": corpus,
             "rules": digest(json_line(&start)),
@@ -140,7 +178,9 @@ impl Refine {
         });
         let store = Store::open(&self.output, settings)?;
         let run = Run {
-            builder: self.builder.into_builder(endpoint, &store, self.model.retries)?,
+            builder: self
+                .builder
+                .into_builder(endpoint, &store, self.model.retries)?,
             target: target.as_ref(),
             rounds: self.rounds.get(),
             precision: self.precision,
@@ -157,17 +197,42 @@ impl Refine {
 
     /// With the files that it was read from.
     fn starting_pack(&self) -> Result<(Pack, Vec<PathBuf>)> {
-        let real = |path: &Path| std::path::absolute(path).ok()?.ancestors().find_map(|part| part.canonicalize().ok());
-        let mut folders = self.rules.rules.iter().chain(&self.corpus.paths).filter(|path| path.is_dir());
-        if let Some(folder) =
-            folders.find(|path| real(&self.output).zip(real(path)).is_some_and(|(a, b)| a.starts_with(b)))
-        {
-            bail!("the snapshots would become a part of {}; give a folder outside it", folder.display());
+        let real = |path: &Path| {
+            std::path::absolute(path)
+                .ok()?
+                .ancestors()
+                .find_map(|part| part.canonicalize().ok())
+        };
+        let mut folders = self
+            .rules
+            .rules
+            .iter()
+            .chain(&self.corpus.paths)
+            .filter(|path| path.is_dir());
+        if let Some(folder) = folders.find(|path| {
+            real(&self.output)
+                .zip(real(path))
+                .is_some_and(|(a, b)| a.starts_with(b))
+        }) {
+            bail!(
+                "the snapshots would become a part of {}; give a folder outside it",
+                folder.display()
+            );
         }
         let Some(path) = &self.rules.rules else {
-            return Ok((if self.from_scratch { Pack::default() } else { Pack::bundled() }, Vec::new()));
+            return Ok((
+                if self.from_scratch {
+                    Pack::default()
+                } else {
+                    Pack::bundled()
+                },
+                Vec::new(),
+            ));
         };
-        let (files, path) = (self.rules.compile(Scrutiny::Errors)?.sources.paths(), path.canonicalize()?);
+        let (files, path) = (
+            self.rules.compile(Scrutiny::Errors)?.sources.paths(),
+            path.canonicalize()?,
+        );
         let folder = path.parent().filter(|_| path.is_file()).unwrap_or(&path);
         Ok((Pack::read(folder, &files)?, files))
     }
@@ -176,13 +241,25 @@ impl Refine {
         if self.seen + self.gate >= 100.0 {
             bail!("--seen and --gate leave nothing for the test");
         } else if let Some(item) = items.iter().find(|item| item.answer.is_none()) {
-            bail!("the item {} has no answer, and revisions are judged by the answers", item.id);
+            bail!(
+                "the item {} has no answer, and revisions are judged by the answers",
+                item.id
+            );
         }
-        let assigned = split::assign(&items, &[self.seen, self.gate, 100.0 - self.seen - self.gate], self.seed);
+        let assigned = split::assign(
+            &items,
+            &[self.seen, self.gate, 100.0 - self.seen - self.gate],
+            self.seed,
+        );
         let mut parts: [Vec<_>; 3] = Default::default();
-        items.into_iter().zip(assigned).for_each(|(item, part)| parts[part].push(item));
+        items
+            .into_iter()
+            .zip(assigned)
+            .for_each(|(item, part)| parts[part].push(item));
         if parts.iter().any(Vec::is_empty) {
-            bail!("the corpus needs at least three stories, one for each of the seen, gate and test parts");
+            bail!(
+                "the corpus needs at least three stories, one for each of the seen, gate and test parts"
+            );
         }
         Ok(parts)
     }

@@ -28,24 +28,46 @@ pub struct Serve {
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let on_loopback = text.trim_start_matches(':').parse().ok().map(|port: u16| ([127, 0, 0, 1], port).into());
-    on_loopback.or_else(|| text.to_socket_addrs().ok()?.next()).ok_or("give a host and a port, as in 127.0.0.1:8700")
+    let on_loopback = text
+        .trim_start_matches(':')
+        .parse()
+        .ok()
+        .map(|port: u16| ([127, 0, 0, 1], port).into());
+    on_loopback
+        .or_else(|| text.to_socket_addrs().ok()?.next())
+        .ok_or("give a host and a port, as in 127.0.0.1:8700")
 }
 
 impl Serve {
     pub fn run(self) -> Result<ExitCode> {
-        let ModelArguments { offline, max_calls, max_cost, .. } = self.model;
+        let ModelArguments {
+            offline,
+            max_calls,
+            max_cost,
+            ..
+        } = self.model;
         if offline || max_calls.is_some() || max_cost.is_some() {
-            bail!("chat requests reach the target unchanged, so serve has no --offline, --max-calls or --max-cost");
+            bail!(
+                "chat requests reach the target unchanged, so serve has no --offline, --max-calls or --max-cost"
+            );
         }
         let guard = Guard::new(self.listen, std::env::var(TOKEN_VARIABLE).ok())?;
         let program = self.rules.solver()?;
         let model = self.model.connect(None, &program.sources.paths())?;
-        let listener = TcpListener::bind(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let listener = TcpListener::bind(self.listen)
+            .with_context(|| format!("cannot listen on {}", self.listen))?;
         let address = listener.local_addr()?;
         let threads = Pace::computing(self.threads).threads;
-        let settings = Settings { program, model, guard, body_limit: self.max_body, threads };
-        serve(settings, listener, || drop(writeln!(io::stderr(), "listening on http://{address}")))?;
+        let settings = Settings {
+            program,
+            model,
+            guard,
+            body_limit: self.max_body,
+            threads,
+        };
+        serve(settings, listener, || {
+            drop(writeln!(io::stderr(), "listening on http://{address}"))
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }

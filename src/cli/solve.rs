@@ -21,8 +21,15 @@ pub struct Solve {
 
 impl Solve {
     pub fn run(self) -> Result<ExitCode> {
-        let program = self.rules.solver_for(&self.arguments.corpus, Scrutiny::Errors)?;
-        command::solve(&program.tables, &program, &self.arguments, &program.sources.paths())
+        let program = self
+            .rules
+            .solver_for(&self.arguments.corpus, Scrutiny::Errors)?;
+        command::solve(
+            &program.tables,
+            &program,
+            &self.arguments,
+            &program.sources.paths(),
+        )
     }
 }
 
@@ -56,12 +63,18 @@ impl Explain {
             let (mut explainer, wanted) = (Explainer::new(&program), &self.id);
             explainer.with_tokens = self.tokens;
             move |loaded: Loaded, place: &Place| {
-                let id = loaded.as_ref().map_or_else(|bad| &bad.id, |item| &item.id).clone();
+                let id = loaded
+                    .as_ref()
+                    .map_or_else(|bad| &bad.id, |item| &item.id)
+                    .clone();
                 (wanted.is_empty() || wanted.contains(&id.to_string())).then(|| {
                     let item = loaded?;
                     match explainer.explain(item.texts()) {
                         Ok(explanation) => Ok(Explained { id, explanation }),
-                        Err(fault) => Err(BadRecord { id, problem: format!("{place}: {fault}") }),
+                        Err(fault) => Err(BadRecord {
+                            id,
+                            problem: format!("{place}: {fault}"),
+                        }),
                     }
                 })
             }
@@ -69,14 +82,21 @@ impl Explain {
         let (mut missing, mut failed) = (self.id.clone(), false);
         map_in_order(&self.corpus, new_worker, |batch| {
             batch.into_iter().flatten().try_for_each(|explained| {
-                let id = explained.as_ref().map_or_else(|bad| &bad.id, |explained| &explained.id).to_string();
+                let id = explained
+                    .as_ref()
+                    .map_or_else(|bad| &bad.id, |explained| &explained.id)
+                    .to_string();
                 missing.retain(|wanted| *wanted != id);
                 failed |= explained.is_err();
                 io::stdout().write_all(&match (explained, self.format.json) {
                     (Ok(explained), true) => json_line(&explained),
                     (Err(bad), true) => json_line(&ResultLine::new(&Err(bad), &program.tables)),
-                    (Ok(explained), false) => format!("item {}\n{}\n", one_line(&id), explained.explanation).into(),
-                    (Err(bad), false) => format!("item {}\nerror: {}\n\n", one_line(&id), bad.problem).into(),
+                    (Ok(explained), false) => {
+                        format!("item {}\n{}\n", one_line(&id), explained.explanation).into()
+                    }
+                    (Err(bad), false) => {
+                        format!("item {}\nerror: {}\n\n", one_line(&id), bad.problem).into()
+                    }
                 })
             })
         })?;

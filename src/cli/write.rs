@@ -25,7 +25,9 @@ pub struct RulesAlone {
 
 impl RulesAlone {
     pub fn rules(self) -> Rules {
-        Rules { rules: self.path.or(self.flag.rules) }
+        Rules {
+            rules: self.path.or(self.flag.rules),
+        }
     }
 }
 
@@ -63,23 +65,36 @@ impl Check {
                     "text": sources.text(found.at),
                 })
             });
-            let report =
-                json!({"errors": errors, "warnings": warnings, "diagnostics": diagnostics.collect::<Vec<_>>()});
+            let report = json!({"errors": errors, "warnings": warnings, "diagnostics": diagnostics.collect::<Vec<_>>()});
             io::stdout().write_all(&json_line(&report))?;
         } else {
             write_diagnostics(&mut io::stderr(), compilation.diagnostics.iter(), sources)?;
-            writeln!(io::stdout(), "{}, {}", counted(errors, "error"), counted(warnings, "warning"))?;
+            writeln!(
+                io::stdout(),
+                "{}, {}",
+                counted(errors, "error"),
+                counted(warnings, "warning")
+            )?;
         }
-        Ok(exit_code(errors > 0 || (self.deny_warnings && warnings > 0)))
+        Ok(exit_code(
+            errors > 0 || (self.deny_warnings && warnings > 0),
+        ))
     }
 }
 
 fn describe(code: &str) -> Result<ExitCode> {
-    let sections = include_str!("../../docs/diagnostics.md").split("\n## ").skip(1);
-    let sections: Vec<_> = sections.filter_map(|section| section.split_once(char::is_whitespace)).collect();
+    let sections = include_str!("../../docs/diagnostics.md")
+        .split("\n## ")
+        .skip(1);
+    let sections: Vec<_> = sections
+        .filter_map(|section| section.split_once(char::is_whitespace))
+        .collect();
     let Some((_, text)) = sections.iter().find(|(title, _)| *title == code) else {
         let codes: Vec<_> = sections.iter().map(|(title, _)| *title).collect();
-        bail!("there is no diagnostic {code}; the codes are {}", codes.join(", "));
+        bail!(
+            "there is no diagnostic {code}; the codes are {}",
+            codes.join(", ")
+        );
     };
     writeln!(io::stdout(), "{code}: {}", text.trim())?;
     Ok(ExitCode::SUCCESS)
@@ -95,9 +110,15 @@ pub struct Doc {
 
 impl Doc {
     pub fn run(self) -> Result<ExitCode> {
-        let definitions = doc::definitions(&compile(self.rules.rules.as_deref(), Scrutiny::Everything)?, &self.name);
+        let definitions = doc::definitions(
+            &compile(self.rules.rules.as_deref(), Scrutiny::Everything)?,
+            &self.name,
+        );
         if definitions.is_empty() {
-            bail!("no rule file defines `{}`; built-in names are in the language reference", self.name);
+            bail!(
+                "no rule file defines `{}`; built-in names are in the language reference",
+                self.name
+            );
         }
         io::stdout().write_all(definitions.join("\n").as_bytes())?;
         Ok(ExitCode::SUCCESS)
@@ -117,8 +138,10 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<ExitCode> {
-        let report =
-            testing::run(&self.rules.rules().compile(Scrutiny::Everything)?, self.only.as_deref().unwrap_or_default());
+        let report = testing::run(
+            &self.rules.rules().compile(Scrutiny::Everything)?,
+            self.only.as_deref().unwrap_or_default(),
+        );
         if let (Some(only), 0) = (self.only, report.passed + report.failed) {
             bail!("no test has \"{only}\" in its name");
         }
@@ -142,7 +165,11 @@ pub struct Gaps {
 
 impl Gaps {
     pub fn run(self) -> Result<ExitCode> {
-        let report = gaps::find(&self.rules.solver_for(&self.corpus, Scrutiny::Errors)?, &self.corpus, self.top)?;
+        let report = gaps::find(
+            &self.rules.solver_for(&self.corpus, Scrutiny::Errors)?,
+            &self.corpus,
+            self.top,
+        )?;
         self.format.print(&report)?;
         Ok(exit_code(report.errors > 0))
     }

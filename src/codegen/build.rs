@@ -7,8 +7,9 @@ use std::path::Path;
 use std::process::Command;
 
 pub fn build(files: &[File], output: &Path) -> Result<()> {
-    let cache =
-        dirs::cache_dir().context("there is no cache folder to build in; use `--emit rust`, and run cargo yourself")?;
+    let cache = dirs::cache_dir().context(
+        "there is no cache folder to build in; use `--emit rust`, and run cargo yourself",
+    )?;
     let folder = cache.join(concat!("tomc/build-", env!("CARGO_PKG_VERSION")));
     let prepare = || -> std::io::Result<std::fs::File> {
         std::fs::create_dir_all(&folder)?;
@@ -31,10 +32,15 @@ pub fn build(files: &[File], output: &Path) -> Result<()> {
         }
         Err(error) => return Err(error).context("cannot run cargo"),
     }
-    let built = folder.join("target/release/solver").with_extension(std::env::consts::EXE_EXTENSION);
+    let built = folder
+        .join("target/release/solver")
+        .with_extension(std::env::consts::EXE_EXTENSION);
     // By renaming, since a solver that is running cannot be written to.
     let install = || -> std::io::Result<()> {
-        let beside = output.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let beside = output
+            .parent()
+            .filter(|parent| !parent.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         let copy = tempfile::NamedTempFile::new_in(beside)?.into_temp_path();
         std::fs::copy(&built, &copy)?;
         copy.persist(output).map_err(|failure| failure.error)

@@ -26,10 +26,20 @@ const NEEDED: [&str; 21] = [
     "unicode-normalization",
     "walkdir",
 ];
-const NEEDED_BY_MODEL: [&str; 7] = ["fastrand", "httpdate", "indicatif", "minijinja", "rusqlite", "sha2", "ureq"];
+const NEEDED_BY_MODEL: [&str; 7] = [
+    "fastrand",
+    "httpdate",
+    "indicatif",
+    "minijinja",
+    "rusqlite",
+    "sha2",
+    "ureq",
+];
 
 pub fn runtime() -> String {
-    let own: Table = include_str!("../../Cargo.toml").parse().expect("cargo has read it");
+    let own: Table = include_str!("../../Cargo.toml")
+        .parse()
+        .expect("cargo has read it");
     let dependency = |name: &str, is_optional: bool| {
         let mut entry = match own["dependencies"][name].clone() {
             Value::Table(entry) => entry,
@@ -39,9 +49,13 @@ pub fn runtime() -> String {
         (name.to_owned(), Value::Table(entry))
     };
     let needed = NEEDED.map(|name| dependency(name, false)).into_iter();
-    let dependencies: Table = needed.chain(NEEDED_BY_MODEL.map(|name| dependency(name, true))).collect();
-    let (edition, for_model) =
-        (own["package"]["edition"].clone(), NEEDED_BY_MODEL.map(|name| format!("dep:{name}")).to_vec());
+    let dependencies: Table = needed
+        .chain(NEEDED_BY_MODEL.map(|name| dependency(name, true)))
+        .collect();
+    let (edition, for_model) = (
+        own["package"]["edition"].clone(),
+        NEEDED_BY_MODEL.map(|name| format!("dep:{name}")).to_vec(),
+    );
     let manifest = toml::toml! {
         dependencies = dependencies
 

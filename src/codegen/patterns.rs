@@ -37,17 +37,27 @@ impl Survey<'_> {
                 *uses += 1;
                 if *uses == 1 {
                     let group = &self.patterns.groups[id as usize];
-                    let visit =
-                        if group.kind == (GroupKind::Repeat { deep: true }) { Self::enter } else { Self::follow };
+                    let visit = if group.kind == (GroupKind::Repeat { deep: true }) {
+                        Self::enter
+                    } else {
+                        Self::follow
+                    };
                     group.parts.iter().for_each(|&part| visit(self, part, way));
                 }
             }
-            _ => node.column().into_iter().for_each(|column| self.column(column)),
+            _ => node
+                .column()
+                .into_iter()
+                .for_each(|column| self.column(column)),
         }
     }
 
     fn column(&mut self, column: ColumnId) {
-        match self.patterns.derivation(column).filter(|_| self.columns.insert(column)) {
+        match self
+            .patterns
+            .derivation(column)
+            .filter(|_| self.columns.insert(column))
+        {
             Some(Derived::Ahead(pattern)) => self.enter(pattern, Way::Backward),
             Some(Derived::Behind { pattern, .. }) => self.enter(pattern, Way::Forward),
             _ => {}
@@ -94,8 +104,15 @@ impl Survey<'_> {
     fn node(&self, node: Node, way: Way) -> TokenStream {
         let is_forward = way == Way::Forward;
         let taken = |column, tokens: u32| {
-            let (column, tokens) = (self.column_code(column), Literal::u32_unsuffixed(tokens.min(63)));
-            if is_forward { quote!((at & #column) << #tokens) } else { quote!((at >> #tokens) & #column) }
+            let (column, tokens) = (
+                self.column_code(column),
+                Literal::u32_unsuffixed(tokens.min(63)),
+            );
+            if is_forward {
+                quote!((at & #column) << #tokens)
+            } else {
+                quote!((at >> #tokens) & #column)
+            }
         };
         let reached = match node {
             Node::Take(column) => taken(column, 1),
@@ -106,10 +123,17 @@ impl Survey<'_> {
             }
             Node::TakeMany(column) => {
                 let column = self.column_code(column);
-                if is_forward { quote!(run_forward(at, #column)) } else { quote!(run_backward(at, #column)) }
+                if is_forward {
+                    quote!(run_forward(at, #column))
+                } else {
+                    quote!(run_backward(at, #column))
+                }
             }
             Node::Check(column) | Node::CheckNot(column) => {
-                let (not, column) = (matches!(node, Node::CheckNot(_)).then(|| quote!(!)), self.column_code(column));
+                let (not, column) = (
+                    matches!(node, Node::CheckNot(_)).then(|| quote!(!)),
+                    self.column_code(column),
+                );
                 quote!(at & #not #column)
             }
             Node::Fact(element) => {
@@ -156,13 +180,18 @@ impl Survey<'_> {
         }
         let may_fail = |part: Node| match part {
             Node::Group(id) => {
-                matches!(self.patterns.groups[id as usize].kind, GroupKind::Sequence | GroupKind::Choice)
+                matches!(
+                    self.patterns.groups[id as usize].kind,
+                    GroupKind::Sequence | GroupKind::Choice
+                )
             }
             _ => !matches!(part, Node::MayTake(_) | Node::TakeMany(_)),
         };
         let mut may_be_empty = false;
         let steps = parts.into_iter().map(|part| {
-            let is_cheap = part.column().is_some_and(|column| column < self.patterns.token_columns);
+            let is_cheap = part
+                .column()
+                .is_some_and(|column| column < self.patterns.token_columns);
             let exit = (may_be_empty && !is_cheap).then(|| {
                 quote!(if at == 0 {
                     break #label;
@@ -185,12 +214,22 @@ impl Survey<'_> {
 }
 
 fn name(id: GroupId, way: Way) -> Ident {
-    if way == Way::Forward { format_ident!("forward_{id}") } else { format_ident!("backward_{id}") }
+    if way == Way::Forward {
+        format_ident!("forward_{id}")
+    } else {
+        format_ident!("backward_{id}")
+    }
 }
 
 pub fn module(tables: &Tables) -> TokenStream {
     let (entries, uses, columns, traced) = Default::default();
-    let mut survey = Survey { patterns: &tables.patterns, entries, uses, columns, traced };
+    let mut survey = Survey {
+        patterns: &tables.patterns,
+        entries,
+        uses,
+        columns,
+        traced,
+    };
     for route in &tables.routes {
         let rules = || route.blocks().flat_map(|block| &block.rules);
         rules().for_each(|rule| survey.trace(rule.pattern.node));
@@ -200,8 +239,15 @@ pub fn module(tables: &Tables) -> TokenStream {
             survey.column(pattern.starts);
         }
     }
-    let shared = survey.uses.keys().copied().filter(|&(id, way)| survey.has_function(id, way));
-    let entries = survey.entries.iter().map(|&(id, way)| (survey.stand_in(id, way), way));
+    let shared = survey
+        .uses
+        .keys()
+        .copied()
+        .filter(|&(id, way)| survey.has_function(id, way));
+    let entries = survey
+        .entries
+        .iter()
+        .map(|&(id, way)| (survey.stand_in(id, way), way));
     let written: BTreeSet<_> = shared.chain(entries).collect();
     let functions = written.iter().map(|&(id, way)| {
         let (name, body) = (name(id, way), survey.group(id, way));
@@ -209,8 +255,13 @@ pub fn module(tables: &Tables) -> TokenStream {
     });
     let [forward, backward] = [Way::Forward, Way::Backward].map(|way| {
         let entry = |id| {
-            let served_by = survey.entries.contains(&(id, way)).then(|| survey.stand_in(id, way));
-            let function = served_by.or(written.contains(&(id, way)).then_some(id)).map(|id| name(id, way));
+            let served_by = survey
+                .entries
+                .contains(&(id, way))
+                .then(|| survey.stand_in(id, way));
+            let function = served_by
+                .or(written.contains(&(id, way)).then_some(id))
+                .map(|id| name(id, way));
             function.map_or(quote!(None), |function| quote!(Some(#function)))
         };
         let entries = (0..tables.patterns.groups.len() as GroupId).map(entry);

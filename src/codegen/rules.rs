@@ -13,14 +13,38 @@ use std::collections::BTreeSet;
 use syn::Lifetime;
 
 pub fn module(program: &Program) -> TokenStream {
-    let used: BTreeSet<_> = program.tables.routes.iter().flat_map(Route::rules).collect();
-    let name = |id: RuleId| format_ident!("{}_{id}", identifier(&program.relations[program.rules[id].head].name));
+    let used: BTreeSet<_> = program
+        .tables
+        .routes
+        .iter()
+        .flat_map(Route::rules)
+        .collect();
+    let name = |id: RuleId| {
+        format_ident!(
+            "{}_{id}",
+            identifier(&program.relations[program.rules[id].head].name)
+        )
+    };
     let functions = used.iter().map(|&id| {
         let (rule, name) = (&program.rules[id], name(id));
-        let source = program.sources.text(rule.at).lines().map(|line| printable(line.trim()));
-        let lines = [printable(&program.tables.rules[id].place), "```text".to_owned()].into_iter().chain(source);
-        let comment = lines.chain(["```".to_owned()]).map(|line| format!(" {line}"));
-        let needs = program.tables.rules[id].needs.iter().map(|&relation| number(relation));
+        let source = program
+            .sources
+            .text(rule.at)
+            .lines()
+            .map(|line| printable(line.trim()));
+        let lines = [
+            printable(&program.tables.rules[id].place),
+            "```text".to_owned(),
+        ]
+        .into_iter()
+        .chain(source);
+        let comment = lines
+            .chain(["```".to_owned()])
+            .map(|line| format!(" {line}"));
+        let needs = program.tables.rules[id]
+            .needs
+            .iter()
+            .map(|&relation| number(relation));
         let body = Writer { rule, blocks: 0 }.steps(&rule.steps, &End::Derive);
         quote! {
             #(#[doc = #comment])*
@@ -31,7 +55,13 @@ pub fn module(program: &Program) -> TokenStream {
             }
         }
     });
-    let table = (0..program.rules.len()).map(|id| if used.contains(&id) { name(id) } else { format_ident!("unused") });
+    let table = (0..program.rules.len()).map(|id| {
+        if used.contains(&id) {
+            name(id)
+        } else {
+            format_ident!("unused")
+        }
+    });
     quote! {
         //! A function for each rule, with its conditions in the order in which they run.
         #![allow(unused, non_snake_case, clippy::all)]
@@ -61,7 +91,10 @@ fn printable(text: &str) -> String {
 
 /// A number always follows it, so it is never a keyword.
 fn identifier(name: &str) -> String {
-    let plain: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+    let plain: String = name
+        .chars()
+        .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
+        .collect();
     if plain.starts_with(|c: char| c.is_ascii_alphabetic()) {
         plain.to_lowercase()
     } else {
@@ -94,7 +127,10 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn name(&self, variable: VariableId) -> Ident {
-        format_ident!("{}_v{variable}", identifier(&self.rule.variables[variable].name))
+        format_ident!(
+            "{}_v{variable}",
+            identifier(&self.rule.variables[variable].name)
+        )
     }
 
     fn term(&self, term: Term) -> TokenStream {
@@ -130,7 +166,11 @@ impl Writer<'_> {
             }
         };
         let patterns: Vec<_> = slots.iter().enumerate().map(pattern).collect();
-        let then = if checks.is_empty() { then } else { quote!(if #(#checks)&&* { #then }) };
+        let then = if checks.is_empty() {
+            then
+        } else {
+            quote!(if #(#checks)&&* { #then })
+        };
         quote!(let [#(#patterns),*] = #values; #then)
     }
 
@@ -150,7 +190,12 @@ impl Writer<'_> {
     }
 
     /// An expression that is `found` on the first way through the steps, and else `missing`.
-    fn first_way(&mut self, steps: &[Located<Step>], found: TokenStream, missing: TokenStream) -> TokenStream {
+    fn first_way(
+        &mut self,
+        steps: &[Located<Step>],
+        found: TokenStream,
+        missing: TokenStream,
+    ) -> TokenStream {
         let label = self.label();
         let steps = self.steps(steps, &End::Stop(label.clone(), found));
         quote!((#label: { #steps #missing }))
@@ -163,7 +208,11 @@ impl Writer<'_> {
     fn finish(&self, end: &End) -> TokenStream {
         match end {
             End::Derive => {
-                let confirmed = self.rule.confirms.map(|number| self.term(number)).into_iter();
+                let confirmed = self
+                    .rule
+                    .confirms
+                    .map(|number| self.term(number))
+                    .into_iter();
                 let (head, values) = (number(self.rule.head), self.array(&self.rule.values));
                 quote!(#(e.confirm(#confirmed);)* e.insert_row(#head, #values)?;)
             }
@@ -176,18 +225,27 @@ impl Writer<'_> {
     }
 
     fn steps(&mut self, steps: &[Located<Step>], end: &End) -> TokenStream {
-        let Some((step, rest)) = steps.split_first() else { return self.finish(end) };
+        let Some((step, rest)) = steps.split_first() else {
+            return self.finish(end);
+        };
         let then = self.steps(rest, end);
         let provided = |condition: TokenStream| quote!(if #condition { #then });
         match step.node {
-            Step::Scan { relation, ref access, ref columns } => self.scan(relation, access, columns, then),
+            Step::Scan {
+                relation,
+                ref access,
+                ref columns,
+            } => self.scan(relation, access, columns, then),
             Step::Assign(variable, term) => {
                 let (name, value) = (self.name(variable), self.term(term));
                 quote!(let #name = #value; #then)
             }
             Step::Compare(left, comparison, right) => {
                 let (left, right) = (self.term(left), self.term(right));
-                let symbol: TokenStream = comparison.symbol().parse().expect("Rust has the same symbols");
+                let symbol: TokenStream = comparison
+                    .symbol()
+                    .parse()
+                    .expect("Rust has the same symbols");
                 provided(quote!(#left #symbol #right))
             }
             Step::Within(inner, outer) => {
@@ -210,18 +268,38 @@ impl Writer<'_> {
                 let branches = branches.iter().map(|steps| self.holds(steps));
                 provided(quote!(#(#branches)||*))
             }
-            Step::Once { ref steps, memo: None } => provided(self.holds(steps)),
-            Step::Once { ref steps, memo: Some(ref memo) } => self.remembered(steps, memo, then),
-            Step::Call { function, ref arguments, result } => {
+            Step::Once {
+                ref steps,
+                memo: None,
+            } => provided(self.holds(steps)),
+            Step::Once {
+                ref steps,
+                memo: Some(ref memo),
+            } => self.remembered(steps, memo, then),
+            Step::Call {
+                function,
+                ref arguments,
+                result,
+            } => {
                 let (function, arguments) = (variant(function), self.array(arguments));
-                self.fill_some(result, quote!(e.call(Function::#function, &#arguments)?), then)
+                self.fill_some(
+                    result,
+                    quote!(e.call(Function::#function, &#arguments)?),
+                    then,
+                )
             }
             Step::Each { list, item } => {
                 let list = self.term(list);
                 let body = self.fill(&[item], quote!([e.list(#list)[index]]), then);
                 quote!(for index in 0..e.list(#list).len() { e.spend(1)?; #body })
             }
-            Step::Aggregate { aggregate, ref values, ref steps, result, enough } => {
+            Step::Aggregate {
+                aggregate,
+                ref values,
+                ref steps,
+                result,
+                enough,
+            } => {
                 let (aggregate, label) = (variant(aggregate), self.label());
                 let steps = self.steps(steps, &End::Collect(values, label.clone(), enough));
                 let then = self.fill_some(result, quote!(folded), then);
@@ -234,9 +312,13 @@ impl Writer<'_> {
                     #then
                 }
             }
-            Step::Read { relation, chain, ref keys, moment, value } => {
-                self.read(relation, chain, keys, moment, value, then)
-            }
+            Step::Read {
+                relation,
+                chain,
+                ref keys,
+                moment,
+                value,
+            } => self.read(relation, chain, keys, moment, value, then),
         }
     }
 
@@ -246,7 +328,10 @@ impl Writer<'_> {
         Memo { inputs, output }: &Memo,
         then: TokenStream,
     ) -> TokenStream {
-        let (inputs, value) = (self.array(inputs), self.term(output.map_or(Term::Constant(0), Term::Variable)));
+        let (inputs, value) = (
+            self.array(inputs),
+            self.term(output.map_or(Term::Constant(0), Term::Variable)),
+        );
         let worked_out = self.first_way(steps, quote!(Some(#value)), quote!(None));
         let then = self.fill_some(output.map_or(Slot::Skip, Slot::Bind), quote!(result), then);
         quote! {
@@ -262,7 +347,13 @@ impl Writer<'_> {
         }
     }
 
-    fn scan(&mut self, relation: RelationId, access: &Access, columns: &[Slot], then: TokenStream) -> TokenStream {
+    fn scan(
+        &mut self,
+        relation: RelationId,
+        access: &Access,
+        columns: &[Slot],
+        then: TokenStream,
+    ) -> TokenStream {
         let id = number(relation);
         let body = self.fill(columns, quote!(e.cells(#id, row)), then);
         let rows = match *access {
@@ -273,17 +364,34 @@ impl Writer<'_> {
                 quote!(e.with_key(#index, &#key))
             }
             Access::Inside { index, span } | Access::Around { index, span } => {
-                let method = if matches!(access, Access::Inside { .. }) { quote!(inside) } else { quote!(around) };
+                let method = if matches!(access, Access::Inside { .. }) {
+                    quote!(inside)
+                } else {
+                    quote!(around)
+                };
                 let (index, span) = (number(index), self.term(span));
                 quote!(e.#method(#index, #span))
             }
-            Access::Placed { index, ref key, between, order } => {
-                let (index, key, between, order) =
-                    (number(index), self.array(key), self.array(&between), variant(order));
+            Access::Placed {
+                index,
+                ref key,
+                between,
+                order,
+            } => {
+                let (index, key, between, order) = (
+                    number(index),
+                    self.array(key),
+                    self.array(&between),
+                    variant(order),
+                );
                 quote!(e.placed(#index, &#key, #between, Order::#order))
             }
         };
-        let next = if matches!(access, Access::Keyed { .. }) { quote!(next_chained) } else { quote!(next_ranked) };
+        let next = if matches!(access, Access::Keyed { .. }) {
+            quote!(next_chained)
+        } else {
+            quote!(next_ranked)
+        };
         quote!(let mut rows = #rows?; while let Some(row) = e.#next(&mut rows) { e.spend(1)?; #body })
     }
 
@@ -308,7 +416,11 @@ impl Writer<'_> {
             None => quote!(e.state(#id, key, #moment)),
         };
         let body = self.fill_some(value, quote!(#found.map(|(value, _)| value)), then);
-        match keys.iter().map(|slot| slot.checked()).collect::<Option<Vec<_>>>() {
+        match keys
+            .iter()
+            .map(|slot| slot.checked())
+            .collect::<Option<Vec<_>>>()
+        {
             Some(key) => {
                 let key = self.array(&key);
                 quote!(if let Some(key) = e.find_key(#id, &#key)? { e.spend(1)?; #body })

@@ -10,15 +10,26 @@ impl Fields {
         }
         if self.options.is_empty() {
             self.option_columns.sort_by_key(|&(rank, _)| rank);
-            let first = self.option_columns.first().map_or(1, |column| column.0.min(1));
-            if (first..).zip(&self.option_columns).any(|(rank, column)| column.0 != rank) {
+            let first = self
+                .option_columns
+                .first()
+                .map_or(1, |column| column.0.min(1));
+            if (first..)
+                .zip(&self.option_columns)
+                .any(|(rank, column)| column.0 != rank)
+            {
                 return Err("an option column is blank before one that is filled".to_owned());
             }
-            self.options = self.option_columns.drain(..).map(|(_, option)| option.trim().to_owned()).collect();
+            self.options = self
+                .option_columns
+                .drain(..)
+                .map(|(_, option)| option.trim().to_owned())
+                .collect();
         }
         let id = publishers::adapt(&mut self).unwrap_or(id);
         if let Some(text) = self.prompt.take().filter(|_| self.story.is_none()) {
-            let parts = prompt::split(&text).ok_or("the prompt holds no question; end it with a question mark")?;
+            let parts = prompt::split(&text)
+                .ok_or("the prompt holds no question; end it with a question mark")?;
             (self.story, self.question) = (Some(parts.story), Some(parts.question));
             if self.options.is_empty() {
                 self.options = parts.options;
@@ -30,7 +41,12 @@ impl Fields {
         };
         let story = self.story.ok_or_else(|| lacking("story"))?;
         let question = self.question.ok_or_else(|| lacking("question"))?;
-        let Self { options, group, tags, .. } = self;
+        let Self {
+            options,
+            group,
+            tags,
+            ..
+        } = self;
         let mut sorted: Vec<&str> = options.iter().map(|option| option.trim()).collect();
         sorted.sort_unstable();
         if sorted.first() == Some(&"") {
@@ -39,8 +55,19 @@ impl Fields {
         if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(format!("repeated option \"{}\"", pair[0]));
         }
-        let answer = self.answer.map(|label| resolve_label(label, &options)).transpose()?;
-        Ok(Item { id, story, question, options, answer, group, tags })
+        let answer = self
+            .answer
+            .map(|label| resolve_label(label, &options))
+            .transpose()?;
+        Ok(Item {
+            id,
+            story,
+            question,
+            options,
+            answer,
+            group,
+            tags,
+        })
     }
 }
 
@@ -58,12 +85,22 @@ fn resolve_label(label: String, options: &[String]) -> Result<String, String> {
     }
     let by_letter = || {
         let (place, text) = prompt::lettered_label(label)?;
-        options.get(place).filter(|option| text.is_empty() || option.trim() == text)
+        options
+            .get(place)
+            .filter(|option| text.is_empty() || option.trim() == text)
     };
     let in_any_case = || {
-        let mut alike = options.iter().filter(|option| option.trim().to_lowercase() == label.to_lowercase());
+        let mut alike = options
+            .iter()
+            .filter(|option| option.trim().to_lowercase() == label.to_lowercase());
         alike.next().filter(|_| alike.next().is_none())
     };
-    let option = options.iter().find(|option| option.trim() == label).or_else(in_any_case).or_else(by_letter);
-    option.cloned().ok_or_else(|| format!("the label \"{label}\" {NO_OPTION}; give an option's text or its letter"))
+    let option = options
+        .iter()
+        .find(|option| option.trim() == label)
+        .or_else(in_any_case)
+        .or_else(by_letter);
+    option.cloned().ok_or_else(|| {
+        format!("the label \"{label}\" {NO_OPTION}; give an option's text or its letter")
+    })
 }

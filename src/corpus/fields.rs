@@ -3,7 +3,9 @@
 use super::{Id, prompt};
 use serde_json::Value as Json;
 
-const FIELDS: [&str; 8] = ["id", "story", "question", "prompt", "options", "answer", "group", "tags"];
+const FIELDS: [&str; 8] = [
+    "id", "story", "question", "prompt", "options", "answer", "group", "tags",
+];
 
 /// Which of a user's columns or keys stand for which fields.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -14,7 +16,9 @@ pub struct FieldNames {
 }
 
 fn parse_renaming(text: &str) -> Result<(String, String), String> {
-    let (field, column) = text.split_once('=').ok_or("write it as FIELD=COLUMN, as in story=context")?;
+    let (field, column) = text
+        .split_once('=')
+        .ok_or("write it as FIELD=COLUMN, as in story=context")?;
     let field = normal_name(field);
     if !FIELDS.contains(&field.as_str()) && option_rank(&field).is_none() {
         return Err(format!(
@@ -42,7 +46,11 @@ impl FieldNames {
     /// The field that a column fills. A column that `--field` displaces fills none.
     pub(super) fn field(&self, column: &str) -> String {
         let column = normal_name(column);
-        match self.renamings.iter().find(|(_, renamed)| *renamed == column) {
+        match self
+            .renamings
+            .iter()
+            .find(|(_, renamed)| *renamed == column)
+        {
             Some((field, _)) => field.clone(),
             None if self.renamings.iter().any(|(field, _)| *field == column) => String::new(),
             None => column,
@@ -55,13 +63,20 @@ impl FieldNames {
 
     /// The first field for which `--field` names a column that is not among those present.
     pub(super) fn first_absent(&self, present: &[String]) -> Option<&str> {
-        self.renamings.iter().map(|(field, _)| field.as_str()).find(|field| !present.iter().any(|name| name == field))
+        self.renamings
+            .iter()
+            .map(|(field, _)| field.as_str())
+            .find(|field| !present.iter().any(|name| name == field))
     }
 
     pub(super) fn missing(&self, kind: &str, field: &str) -> String {
         match self.renamings.iter().find(|(renamed, _)| renamed == field) {
-            Some((_, column)) => format!("missing {kind} \"{column}\", which --field names for the {field}"),
-            None => format!("missing {kind} \"{field}\"; if it has another name, pass --field {field}=NAME"),
+            Some((_, column)) => {
+                format!("missing {kind} \"{column}\", which --field names for the {field}")
+            }
+            None => format!(
+                "missing {kind} \"{field}\"; if it has another name, pass --field {field}=NAME"
+            ),
         }
     }
 }
@@ -104,13 +119,20 @@ impl Fields {
             return;
         }
         if let Err(expected) = self.try_set(&field, value) {
-            self.problem.get_or_insert(format!("\"{field}\" must be {expected}"));
+            self.problem
+                .get_or_insert(format!("\"{field}\" must be {expected}"));
         }
     }
 
     fn try_set(&mut self, field: &str, value: Json) -> Result<(), &'static str> {
         const OPTIONS: &str = "a JSON array of texts";
-        let text = |value| if let Json::String(text) = value { Ok(Some(text)) } else { Err("a text") };
+        let text = |value| {
+            if let Json::String(text) = value {
+                Ok(Some(text))
+            } else {
+                Err("a text")
+            }
+        };
         let word = |value| scalar(value).ok_or("a text or a number");
         match (field, value) {
             ("id", Json::Number(number)) => self.id = Some(Id::Number(number)),
@@ -121,19 +143,31 @@ impl Fields {
             ("answer", value) => self.answer = Some(word(value)?),
             ("group", value) => self.group = Some(word(value)?),
             ("options", Json::Array(options)) => {
-                self.options = options.into_iter().map(scalar).collect::<Option<_>>().ok_or(OPTIONS)?;
+                self.options = options
+                    .into_iter()
+                    .map(scalar)
+                    .collect::<Option<_>>()
+                    .ok_or(OPTIONS)?;
             }
             ("options", Json::String(cell)) => match prompt::lettered_list(&cell) {
                 Some(options) => self.options = options,
-                None => self.try_set(field, Json::Array(serde_json::from_str(&cell).map_err(|_| OPTIONS)?))?,
+                None => self.try_set(
+                    field,
+                    Json::Array(serde_json::from_str(&cell).map_err(|_| OPTIONS)?),
+                )?,
             },
             ("options", _) => return Err(OPTIONS),
             ("tags", Json::Object(tags)) => {
-                let written = |value: Json| scalar(value.clone()).unwrap_or_else(|| value.to_string());
-                self.tags.extend(tags.into_iter().map(|(name, value)| (name, written(value))));
+                let written =
+                    |value: Json| scalar(value.clone()).unwrap_or_else(|| value.to_string());
+                self.tags
+                    .extend(tags.into_iter().map(|(name, value)| (name, written(value))));
             }
             ("tags", Json::String(cell)) => {
-                self.try_set(field, Json::Object(serde_json::from_str(&cell).map_err(|_| "a JSON object")?))?;
+                self.try_set(
+                    field,
+                    Json::Object(serde_json::from_str(&cell).map_err(|_| "a JSON object")?),
+                )?;
             }
             ("tags", _) => return Err("a JSON object"),
             (_, value) => match option_rank(field) {

@@ -35,7 +35,11 @@ impl Input {
 
 impl std::fmt::Display for Input {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let name = if *self == Self::Standard { "stdin" } else { "request" };
+        let name = if *self == Self::Standard {
+            "stdin"
+        } else {
+            "request"
+        };
         self.path().unwrap_or(Path::new(name)).display().fmt(out)
     }
 }
@@ -48,58 +52,119 @@ pub fn fetched_folder(name: &Path) -> Option<PathBuf> {
 /// A bare name that is no file here stands for the fetched benchmark of that name, if there is one.
 pub fn locate(path: PathBuf) -> PathBuf {
     let is_free_name = path.file_name() == Some(path.as_os_str()) && !path.exists();
-    fetched_folder(&path).filter(|folder| is_free_name && folder.is_dir()).unwrap_or(path)
+    fetched_folder(&path)
+        .filter(|folder| is_free_name && folder.is_dir())
+        .unwrap_or(path)
 }
 
 /// The files behind some paths, folders in the order of their names. No path, or `-`, is standard input. A file that
 /// only accompanies another of them is left out, since it is read with that one.
 pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
-    let mut inputs = if paths.is_empty() { vec![Input::Standard] } else { Vec::new() };
+    let mut inputs = if paths.is_empty() {
+        vec![Input::Standard]
+    } else {
+        Vec::new()
+    };
     for path in paths {
-        let bad = |problem: String| BadFile { file: path.display().to_string(), problem };
+        let bad = |problem: String| BadFile {
+            file: path.display().to_string(),
+            problem,
+        };
         if path == Path::new("-") {
             inputs.push(Input::Standard);
-        } else if path.extension().is_none() && path.file_name() == Some(path.as_os_str()) && !path.exists() {
-            return Err(bad("No such file or directory; for a public benchmark, run `tomc corpus fetch` first".into()));
-        } else if !path.metadata().map_err(|error| bad(error.to_string()))?.is_dir() {
+        } else if path.extension().is_none()
+            && path.file_name() == Some(path.as_os_str())
+            && !path.exists()
+        {
+            return Err(bad(
+                "No such file or directory; for a public benchmark, run `tomc corpus fetch` first"
+                    .into(),
+            ));
+        } else if !path
+            .metadata()
+            .map_err(|error| bad(error.to_string()))?
+            .is_dir()
+        {
             inputs.push(Input::File(path.clone()));
         } else {
             let before = inputs.len();
             let shown = |entry: &walkdir::DirEntry| {
                 entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
             };
-            for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(shown) {
+            for entry in walkdir::WalkDir::new(path)
+                .sort_by_file_name()
+                .into_iter()
+                .filter_entry(shown)
+            {
                 let file = entry.map_err(|error| bad(error.to_string()))?.into_path();
                 let ending = file.extension().unwrap_or_default();
-                if file.is_file() && ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)) {
+                if file.is_file()
+                    && ENDINGS
+                        .iter()
+                        .any(|known| ending.eq_ignore_ascii_case(known))
+                {
                     inputs.push(Input::File(file));
                 }
             }
             if inputs.len() == before {
-                return Err(bad(format!("the folder holds no file that ends in .{}", ENDINGS.join(", ."))));
+                return Err(bad(format!(
+                    "the folder holds no file that ends in .{}",
+                    ENDINGS.join(", .")
+                )));
             }
         }
     }
-    let companions: Vec<PathBuf> = inputs.iter().filter_map(Input::path).filter_map(publishers::companion).collect();
-    inputs.retain(|input| input.path().is_none_or(|path| !companions.iter().any(|companion| companion == path)));
+    let companions: Vec<PathBuf> = inputs
+        .iter()
+        .filter_map(Input::path)
+        .filter_map(publishers::companion)
+        .collect();
+    inputs.retain(|input| {
+        input
+            .path()
+            .is_none_or(|path| !companions.iter().any(|companion| companion == path))
+    });
     Ok(inputs)
 }
 
 /// Refuses an output that is, under whatever name, a file of the corpus or one of the `others`.
-pub fn protect_inputs(output: &Path, corpus: Option<&[PathBuf]>, others: &[PathBuf]) -> Result<(), BadFile> {
-    let written = output.is_file().then(|| same_file::Handle::from_path(output).ok()).flatten();
-    let Some(written) = written else { return Ok(()) };
+pub fn protect_inputs(
+    output: &Path,
+    corpus: Option<&[PathBuf]>,
+    others: &[PathBuf],
+) -> Result<(), BadFile> {
+    let written = output
+        .is_file()
+        .then(|| same_file::Handle::from_path(output).ok())
+        .flatten();
+    let Some(written) = written else {
+        return Ok(());
+    };
     let read = corpus.map(inputs).transpose()?.unwrap_or_default();
-    let companions = read.iter().filter_map(Input::path).filter_map(publishers::companion);
-    for input in companions.chain(others.iter().cloned()).map(Input::File).chain(read.iter().cloned()) {
+    let companions = read
+        .iter()
+        .filter_map(Input::path)
+        .filter_map(publishers::companion);
+    for input in companions
+        .chain(others.iter().cloned())
+        .map(Input::File)
+        .chain(read.iter().cloned())
+    {
         // Opening a pipe would wait for its writer.
         let handle = input.path().map_or_else(
             || Some(same_file::Handle::stdin()),
             |path| path.is_file().then(|| same_file::Handle::from_path(path)),
         );
-        if handle.and_then(Result::ok).is_some_and(|handle| handle == written) {
-            let problem = "it is an input, and would be overwritten; choose another place".to_owned();
-            return Err(BadFile { file: output.display().to_string(), problem });
+        if handle
+            .and_then(Result::ok)
+            .is_some_and(|handle| handle == written)
+        {
+            let problem =
+                "it is an input, and would be overwritten; choose another place".to_owned();
+            return Err(BadFile {
+                file: output.display().to_string(),
+                problem,
+            });
         }
     }
     Ok(())

@@ -30,15 +30,27 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
 
 pub(super) fn fields(bytes: &[u8], names: &FieldNames) -> Result<Fields, String> {
     // Files that were joined with `cat` have their byte order marks in the middle.
-    let text = std::str::from_utf8(bytes).map_err(|_| NOT_UTF8)?.trim_start_matches('\u{feff}').trim_end();
+    let text = std::str::from_utf8(bytes)
+        .map_err(|_| NOT_UTF8)?
+        .trim_start_matches('\u{feff}')
+        .trim_end();
     let mut json = serde_json::Deserializer::from_str(text);
-    let fields = json.deserialize_map(RecordVisitor(names)).and_then(|fields| json.end().map(|()| fields));
-    fields.map_err(|error| format!("bad JSON: {}", error.to_string().replace(" at line 1 column", " at column")))
+    let fields = json
+        .deserialize_map(RecordVisitor(names))
+        .and_then(|fields| json.end().map(|()| fields));
+    fields.map_err(|error| {
+        format!(
+            "bad JSON: {}",
+            error.to_string().replace(" at line 1 column", " at column")
+        )
+    })
 }
 
 /// The records of an object that only wraps them.
 fn wrapped<'a>(object: &Object<'a>) -> Option<Vec<&'a RawValue>> {
-    let records = object.get("data").filter(|_| !object.contains_key("question") && !object.contains_key("prompt"))?;
+    let records = object
+        .get("data")
+        .filter(|_| !object.contains_key("question") && !object.contains_key("prompt"))?;
     serde_json::from_str(records.get()).ok()
 }
 
@@ -74,12 +86,20 @@ pub(super) fn document(bytes: Vec<u8>, input: &Input) -> io::Result<Source> {
             Err(io::Error::other(format!("line {line}: {NOT_UTF8}")))
         }
     };
-    let mut lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let mut lines = bytes
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.trim_ascii().is_empty());
     match parsed {
         Ok(cuts) => Ok(Source::Other(Box::new(cuts.into_iter().map(Ok)))),
         // These are JSON Lines after all, with none that is sound near the top.
-        Err(error) if error.kind() != io::ErrorKind::NotFound && lines.all(|line| line.starts_with(b"{")) => {
-            Ok(Source::JsonLines(Lines { stream: BufReader::new(Box::new(Cursor::new(bytes))), number: 0 }))
+        Err(error)
+            if error.kind() != io::ErrorKind::NotFound
+                && lines.all(|line| line.starts_with(b"{")) =>
+        {
+            Ok(Source::JsonLines(Lines {
+                stream: BufReader::new(Box::new(Cursor::new(bytes))),
+                number: 0,
+            }))
         }
         Err(error) => Err(error),
     }
@@ -87,13 +107,19 @@ pub(super) fn document(bytes: Vec<u8>, input: &Input) -> io::Result<Source> {
 
 fn cut_document(text: &str, input: &Input) -> io::Result<Vec<Cut>> {
     let bad = |error: serde_json::Error| io::Error::other(format!("bad JSON: {error}"));
-    let mut lines = LineCounter { text, offset: 0, line: 1 };
+    let mut lines = LineCounter {
+        text,
+        offset: 0,
+        line: 1,
+    };
     let mut cuts = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.map_err(bad)?;
         let records = match serde_json::from_str::<Object>(value.get()) {
             Ok(episodes) if publishers::is_muma(&episodes) => {
-                let episodes = episodes.into_iter().map(|(name, episode)| (lines.line_of(episode), name, episode));
+                let episodes = episodes
+                    .into_iter()
+                    .map(|(name, episode)| (lines.line_of(episode), name, episode));
                 cuts.extend(publishers::muma(episodes, input)?);
                 continue;
             }
@@ -101,7 +127,11 @@ fn cut_document(text: &str, input: &Input) -> io::Result<Vec<Cut>> {
             Err(_) => serde_json::from_str(value.get()).ok(),
         };
         let records = records.unwrap_or_else(|| vec![value]);
-        cuts.extend(records.into_iter().map(|record| (lines.line_of(record), Content::Json(record.get().into()))));
+        cuts.extend(
+            records
+                .into_iter()
+                .map(|record| (lines.line_of(record), Content::Json(record.get().into()))),
+        );
     }
     Ok(cuts)
 }

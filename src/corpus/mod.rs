@@ -108,17 +108,30 @@ impl Record {
             Content::Bad(problem) => Err(problem),
         };
         let place = self.place;
-        let bad = |id, problem| BadRecord { id, problem: format!("{place}: {problem}") };
+        let bad = |id, problem| BadRecord {
+            id,
+            problem: format!("{place}: {problem}"),
+        };
         let mut fields = fields.map_err(|problem| bad(Id::Text(place.to_string()), problem))?;
-        let id = fields.id.take().unwrap_or_else(|| Id::Text(place.to_string()));
-        fields.into_item(id.clone(), names).map_err(|problem| bad(id, problem))
+        let id = fields
+            .id
+            .take()
+            .unwrap_or_else(|| Id::Text(place.to_string()));
+        fields
+            .into_item(id.clone(), names)
+            .map_err(|problem| bad(id, problem))
     }
 
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
         match &self.content {
             Content::Json(bytes) => bytes.len(),
-            Content::Fields(fields) => fields.story.iter().chain(&fields.prompt).map(String::len).sum(),
+            Content::Fields(fields) => fields
+                .story
+                .iter()
+                .chain(&fields.prompt)
+                .map(String::len)
+                .sum(),
             Content::Bad(problem) => problem.len(),
         }
     }
@@ -144,15 +157,23 @@ impl Reader {
     pub fn open(input: &Input, names: &FieldNames) -> Result<Self, BadFile> {
         let file = input.to_string();
         match detect::source(input, names) {
-            Ok(source) => Ok(Self { file: file.into(), source }),
-            Err(problem) => Err(BadFile { file, problem: problem.to_string() }),
+            Ok(source) => Ok(Self {
+                file: file.into(),
+                source,
+            }),
+            Err(problem) => Err(BadFile {
+                file,
+                problem: problem.to_string(),
+            }),
         }
     }
 
     /// Whether the next record is at hand. A program that feeds us line by line waits for each result.
     pub fn is_ready(&self) -> bool {
         match &self.source {
-            Source::JsonLines(lines) => memchr::memchr(b'\n', lines.stream.buffer().trim_ascii_start()).is_some(),
+            Source::JsonLines(lines) => {
+                memchr::memchr(b'\n', lines.stream.buffer().trim_ascii_start()).is_some()
+            }
             Source::Other(_) => true,
         }
     }
@@ -163,14 +184,23 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Self::Item> {
         let cut = match &mut self.source {
-            Source::JsonLines(lines) => {
-                lines.next()?.map(|(line, bytes)| (line, bytes.map_or_else(Content::Bad, Content::Json)))
-            }
+            Source::JsonLines(lines) => lines
+                .next()?
+                .map(|(line, bytes)| (line, bytes.map_or_else(Content::Bad, Content::Json))),
             Source::Other(cuts) => cuts.next()?,
         };
         Some(match cut {
-            Ok((line, content)) => Ok(Record { place: Place { file: self.file.clone(), line }, content }),
-            Err(error) => Err(BadFile { file: self.file.to_string(), problem: error.to_string() }),
+            Ok((line, content)) => Ok(Record {
+                place: Place {
+                    file: self.file.clone(),
+                    line,
+                },
+                content,
+            }),
+            Err(error) => Err(BadFile {
+                file: self.file.to_string(),
+                problem: error.to_string(),
+            }),
         })
     }
 }
@@ -188,10 +218,17 @@ impl Iterator for Lines {
         loop {
             let mut line = Vec::new();
             self.number += 1;
-            match (&mut self.stream).take(limits::ITEM_BYTES as u64 + 1).read_until(b'\n', &mut line) {
+            match (&mut self.stream)
+                .take(limits::ITEM_BYTES as u64 + 1)
+                .read_until(b'\n', &mut line)
+            {
                 Ok(0) => return None,
                 Ok(length) if length > limits::ITEM_BYTES && !line.ends_with(b"\n") => {
-                    return Some(self.stream.skip_until(b'\n').map(|_| (self.number, Err(Fault::Bytes.to_string()))));
+                    return Some(
+                        self.stream
+                            .skip_until(b'\n')
+                            .map(|_| (self.number, Err(Fault::Bytes.to_string()))),
+                    );
                 }
                 Ok(_) if line.trim_ascii().is_empty() => {}
                 Ok(_) => return Some(Ok((self.number, Ok(line)))),
@@ -217,20 +254,34 @@ impl SeenIds {
 
     /// Warns on standard error if the id is a repeat. Its item is still solved: results are told apart by their order.
     pub fn note(&mut self, id: &Id, place: &Place) {
-        if !self.file.as_ref().is_some_and(|file| Arc::ptr_eq(file, &place.file)) {
-            *self = Self { file: Some(place.file.clone()), repeats: self.repeats, ..Self::default() };
+        if !self
+            .file
+            .as_ref()
+            .is_some_and(|file| Arc::ptr_eq(file, &place.file))
+        {
+            *self = Self {
+                file: Some(place.file.clone()),
+                repeats: self.repeats,
+                ..Self::default()
+            };
         }
         if self.recent.len() == Self::REMEMBERED {
             std::mem::swap(&mut self.recent, &mut self.older);
             self.recent.clear();
         }
         let hash = FxBuildHasher.hash_one(id);
-        let Some(line) = self.recent.insert(hash, place.line).or_else(|| self.older.get(&hash).copied()) else {
+        let Some(line) = self
+            .recent
+            .insert(hash, place.line)
+            .or_else(|| self.older.get(&hash).copied())
+        else {
             return;
         };
         self.repeats += 1;
         if self.repeats <= Self::NAMED {
-            warn(format_args!("{place}: repeated id \"{id}\", also on line {line}"));
+            warn(format_args!(
+                "{place}: repeated id \"{id}\", also on line {line}"
+            ));
         } else if self.repeats == Self::NAMED + 1 {
             warn(format_args!("more ids repeat"));
         }

@@ -23,7 +23,9 @@ pub(super) fn companion(path: &Path) -> Option<PathBuf> {
 /// FNV-1a, which unlike the standard hashers is the same everywhere.
 fn fingerprint<'a>(texts: impl IntoIterator<Item = &'a str>) -> u64 {
     let bytes = texts.into_iter().flat_map(str::bytes);
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 fn group_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Option<String> {
@@ -38,14 +40,28 @@ fn numbered(line: &str) -> IResult<&str, &str> {
 pub(super) fn adapt(fields: &mut Fields) -> Option<Id> {
     let tag = |fields: &mut Fields, name: &str| {
         let value = fields.take(name).and_then(scalar);
-        fields.tags.extend(value.map(|value| (name.to_owned(), value)));
+        fields
+            .tags
+            .extend(value.map(|value| (name.to_owned(), value)));
     };
     if let Some(choices) = fields.take("choices").filter(|_| fields.options.is_empty()) {
         fields.set("options".to_owned(), choices);
         let id = fields.take("sample_id").and_then(scalar)?;
-        ["prompting_type", "deception", "story_length", "question_order"].iter().for_each(|name| tag(fields, name));
-        fields.group =
-            group_of(fields.story.iter().flat_map(|story| story.lines()).filter(|line| numbered(line).is_ok()));
+        [
+            "prompting_type",
+            "deception",
+            "story_length",
+            "question_order",
+        ]
+        .iter()
+        .for_each(|name| tag(fields, name));
+        fields.group = group_of(
+            fields
+                .story
+                .iter()
+                .flat_map(|story| story.lines())
+                .filter(|line| numbered(line).is_ok()),
+        );
         return Some(Id::Text(id));
     }
     if fields.story.is_none() && fields.take("answer_list").is_some() {
@@ -58,7 +74,9 @@ pub(super) fn adapt(fields: &mut Fields) -> Option<Id> {
 
 /// MuMA-ToM maps each episode's name to its questions and answers.
 pub(super) fn is_muma(object: &IndexMap<String, &RawValue>) -> bool {
-    let first = object.first().filter(|(_, episode)| episode.get().starts_with('{'));
+    let first = object
+        .first()
+        .filter(|(_, episode)| episode.get().starts_with('{'));
     first.is_some_and(|(_, episode)| {
         let keys = serde_json::from_str::<IndexMap<String, &RawValue>>(episode.get());
         keys.is_ok_and(|keys| keys.contains_key("questions") && keys.contains_key("answers"))
@@ -77,12 +95,20 @@ pub(super) fn muma<'a>(
     episodes: impl Iterator<Item = (usize, String, &'a RawValue)>,
     input: &Input,
 ) -> io::Result<Vec<Cut>> {
-    let path = input.path().unwrap_or(Path::new("")).with_file_name("texts.json");
+    let path = input
+        .path()
+        .unwrap_or(Path::new(""))
+        .with_file_name("texts.json");
     let read = || -> io::Result<IndexMap<String, String>> {
-        Ok(serde_json::from_str(std::fs::read_to_string(&path)?.trim_start_matches('\u{feff}'))?)
+        Ok(serde_json::from_str(
+            std::fs::read_to_string(&path)?.trim_start_matches('\u{feff}'),
+        )?)
     };
     let stories = read().map_err(|error| {
-        io::Error::new(io::ErrorKind::NotFound, format!("the stories must be in {}: {error}", path.display()))
+        io::Error::new(
+            io::ErrorKind::NotFound,
+            format!("the stories must be in {}: {error}", path.display()),
+        )
     })?;
     let mut cuts = Vec::new();
     for (line, name, episode) in episodes {
@@ -99,8 +125,13 @@ pub(super) fn muma<'a>(
                 None => (text.as_str(), None),
             };
             let problem = match (&options, stories.get(&name)) {
-                (None, _) => Some(format!("question {number} of episode {name} has no lettered options")),
-                (_, None) => Some(format!("{} has no story for episode {name}", path.display())),
+                (None, _) => Some(format!(
+                    "question {number} of episode {name} has no lettered options"
+                )),
+                (_, None) => Some(format!(
+                    "{} has no story for episode {name}",
+                    path.display()
+                )),
                 _ => None,
             };
             let fields = Fields {
@@ -110,7 +141,12 @@ pub(super) fn muma<'a>(
                 options: options.unwrap_or_default(),
                 answer: episode.answers.swap_remove(&number),
                 group: Some(name.clone()),
-                tags: episode.labels.swap_remove(&number).map(|kind| ("kind".to_owned(), kind)).into_iter().collect(),
+                tags: episode
+                    .labels
+                    .swap_remove(&number)
+                    .map(|kind| ("kind".to_owned(), kind))
+                    .into_iter()
+                    .collect(),
                 problem,
                 ..Fields::default()
             };
@@ -122,16 +158,26 @@ pub(super) fn muma<'a>(
 
 /// ToMi numbers its lines, and ends each story with a line of question, answer and support, set apart by tabs.
 pub(super) fn is_tomi(head: &str) -> bool {
-    head.trim_start().starts_with("1 ") && head.lines().any(|line| numbered(line).is_ok() && line.contains("?\t"))
+    head.trim_start().starts_with("1 ")
+        && head
+            .lines()
+            .any(|line| numbered(line).is_ok() && line.contains("?\t"))
 }
 
 pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
     // The trace has a line for each item, which ends in the kinds of its question and its story.
-    let trace =
-        input.path().and_then(companion).and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+    let trace = input
+        .path()
+        .and_then(companion)
+        .and_then(|path| std::fs::read_to_string(path).ok())
+        .unwrap_or_default();
     let tags_of = |line: &str| {
-        let kinds = ["story_type", "question_type"].into_iter().zip(line.trim().rsplit(','));
-        kinds.map(|(name, kind)| (name.to_owned(), kind.to_owned())).collect()
+        let kinds = ["story_type", "question_type"]
+            .into_iter()
+            .zip(line.trim().rsplit(','));
+        kinds
+            .map(|(name, kind)| (name.to_owned(), kind.to_owned()))
+            .collect()
     };
     let mut tags = trace.lines().map(tags_of).collect::<Vec<_>>().into_iter();
     let (mut lines, mut story) = (lines.peekable(), String::new());
@@ -150,14 +196,21 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
                 Err(error) => return Some(Err(error)),
             };
             first_line.get_or_insert(number);
-            match bytes.and_then(|bytes| String::from_utf8(bytes).map_err(|_| NOT_UTF8.to_owned())) {
+            match bytes.and_then(|bytes| String::from_utf8(bytes).map_err(|_| NOT_UTF8.to_owned()))
+            {
                 Ok(line) if line.trim_end().contains('\r') => {
-                    fields.problem =
-                        Some("lines end in a bare carriage return; save the file with LF or CRLF".to_owned());
+                    fields.problem = Some(
+                        "lines end in a bare carriage return; save the file with LF or CRLF"
+                            .to_owned(),
+                    );
                 }
                 Ok(line) => match line.trim_end().split_once('\t') {
                     Some((question, rest)) => {
-                        fields.question = Some(numbered(question).map_or(question, |(text, _)| text).to_owned());
+                        fields.question = Some(
+                            numbered(question)
+                                .map_or(question, |(text, _)| text)
+                                .to_owned(),
+                        );
                         fields.answer = rest.split('\t').next().map(str::to_owned);
                     }
                     None => story.extend([line.trim_end(), "\n"]),
@@ -166,7 +219,9 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
             }
         }
         if fields.question.is_none() {
-            fields.problem.get_or_insert("the story ends without a question".to_owned());
+            fields
+                .problem
+                .get_or_insert("the story ends without a question".to_owned());
         }
         (fields.group, fields.tags) = (group_of([story.as_str()]), tags.next().unwrap_or_default());
         fields.story = Some(story.clone());
@@ -177,7 +232,9 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
 /// BigToM has no header. Its columns are story, question, right answer and wrong answer.
 pub(super) fn is_bigtom(head: &str) -> bool {
     let is_record = |cells: &[String]| cells.len() >= 4 && cells[1].trim_end().ends_with('?');
-    table::rows(b';', head.as_bytes()).take(3).any(|row| matches!(row, Ok((_, Ok(cells))) if is_record(&cells)))
+    table::rows(b';', head.as_bytes())
+        .take(3)
+        .any(|row| matches!(row, Ok((_, Ok(cells))) if is_record(&cells)))
 }
 
 pub(super) fn bigtom(stream: Stream, input: &Input) -> Cuts {
@@ -186,12 +243,27 @@ pub(super) fn bigtom(stream: Stream, input: &Input) -> Cuts {
         .path()
         .into_iter()
         .flat_map(|path| path.iter().rev().take(2))
-        .find_map(|name| Some(name.to_str()?.strip_prefix("0_")?.trim_end_matches("_stories.csv").to_owned()));
+        .find_map(|name| {
+            Some(
+                name.to_str()?
+                    .strip_prefix("0_")?
+                    .trim_end_matches("_stories.csv")
+                    .to_owned(),
+            )
+        });
     let content = move |cells: Vec<String>| {
-        let filled = cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
-        let [story, question, right, wrong] = cells[..filled].iter().map(|cell| cell.trim()).collect::<Vec<_>>()[..]
+        let filled = cells
+            .iter()
+            .rposition(|cell| !cell.trim().is_empty())
+            .map_or(0, |last| last + 1);
+        let [story, question, right, wrong] = cells[..filled]
+            .iter()
+            .map(|cell| cell.trim())
+            .collect::<Vec<_>>()[..]
         else {
-            return Content::Bad(format!("the row has {filled} cells, not story, question, right and wrong answer"));
+            return Content::Bad(format!(
+                "the row has {filled} cells, not story, question, right and wrong answer"
+            ));
         };
         let mut options = vec![right.to_owned(), wrong.to_owned()];
         // The right answer always comes first in the file, which a model must not be able to learn.
@@ -203,13 +275,17 @@ pub(super) fn bigtom(stream: Stream, input: &Input) -> Cuts {
             answer: Some(right.to_owned()),
             // The conditions of one story share its opening.
             group: group_of(story.split(". ").take(2)),
-            tags: condition.iter().map(|condition| ("condition".to_owned(), condition.clone())).collect(),
+            tags: condition
+                .iter()
+                .map(|condition| ("condition".to_owned(), condition.clone()))
+                .collect(),
             ..Fields::default()
         };
         Content::Fields(fields.into())
     };
     Box::new(
-        table::rows(b';', stream)
-            .map(move |row| row.map(|(line, cells)| (line, cells.map_or_else(Content::Bad, &content)))),
+        table::rows(b';', stream).map(move |row| {
+            row.map(|(line, cells)| (line, cells.map_or_else(Content::Bad, &content)))
+        }),
     )
 }

@@ -11,7 +11,11 @@ use std::iter::repeat_n;
 const TITLE_ROWS: usize = 20;
 
 fn reader<R: io::Read>(delimiter: u8, source: R) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(source)
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(source)
 }
 
 /// The rows of a table that are not empty, each with its line, or what is wrong with it.
@@ -21,12 +25,27 @@ pub(super) fn rows<R: io::Read>(
 ) -> impl Iterator<Item = io::Result<(usize, Result<Vec<String>, String>)>> {
     let records = reader(delimiter, Tidied::new(delimiter, source)).into_byte_records();
     let filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
-    records.filter(move |record| record.as_ref().map_or(true, |record| record.iter().any(filled))).map(|record| {
-        let record = record.map_err(io::Error::other)?;
-        let cells = record.iter().map(|cell| std::str::from_utf8(cell).map(str::to_owned));
-        let line = record.position().map_or(0, |position| position.line() as usize);
-        Ok((line, cells.collect::<Result<_, _>>().map_err(|_| NOT_UTF8.to_owned())))
-    })
+    records
+        .filter(move |record| {
+            record
+                .as_ref()
+                .map_or(true, |record| record.iter().any(filled))
+        })
+        .map(|record| {
+            let record = record.map_err(io::Error::other)?;
+            let cells = record
+                .iter()
+                .map(|cell| std::str::from_utf8(cell).map(str::to_owned));
+            let line = record
+                .position()
+                .map_or(0, |position| position.line() as usize);
+            Ok((
+                line,
+                cells
+                    .collect::<Result<_, _>>()
+                    .map_err(|_| NOT_UTF8.to_owned()),
+            ))
+        })
 }
 
 /// Rewrites a table, a cell at a time, into what the csv crate reads without loss:
@@ -46,7 +65,13 @@ struct Tidied<R> {
 impl<R: io::Read> Tidied<R> {
     fn new(delimiter: u8, source: R) -> Self {
         let bytes = io::Read::bytes(io::BufReader::new(source));
-        Self { bytes, delimiter, after_return: false, ahead: VecDeque::new(), ready: VecDeque::new() }
+        Self {
+            bytes,
+            delimiter,
+            after_return: false,
+            ahead: VecDeque::new(),
+            ready: VecDeque::new(),
+        }
     }
 
     fn peek(&mut self, at: usize) -> io::Result<Option<u8>> {
@@ -54,7 +79,8 @@ impl<R: io::Read> Tidied<R> {
             && let Some(byte) = self.bytes.next().transpose()?
         {
             if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
-                self.ahead.push_back(if byte == b'\r' { b'\n' } else { byte });
+                self.ahead
+                    .push_back(if byte == b'\r' { b'\n' } else { byte });
             }
         }
         Ok(self.ahead.get(at).copied())
@@ -62,7 +88,10 @@ impl<R: io::Read> Tidied<R> {
 
     /// Where the next delimiter or line end is.
     fn cell_end(&mut self, mut at: usize) -> io::Result<usize> {
-        while self.peek(at)?.is_some_and(|byte| byte != self.delimiter && byte != b'\n') {
+        while self
+            .peek(at)?
+            .is_some_and(|byte| byte != self.delimiter && byte != b'\n')
+        {
             at += 1;
         }
         Ok(at)
@@ -77,7 +106,11 @@ impl<R: io::Read> Tidied<R> {
                 Some(b'"') if self.peek(at + 1)? == Some(b'"') => at += 2,
                 Some(b'"') => {
                     let end = self.cell_end(at)?;
-                    return Ok(self.ahead.range(at + 1..end).all(|&byte| byte == b' ').then_some(end));
+                    return Ok(self
+                        .ahead
+                        .range(at + 1..end)
+                        .all(|&byte| byte == b' ')
+                        .then_some(end));
                 }
                 Some(_) => at += 1,
             }
@@ -92,9 +125,12 @@ impl<R: io::Read> Tidied<R> {
                 Some(end) => self.ready.extend(self.ahead.drain(..end)),
                 None => {
                     let end = self.cell_end(0)?;
-                    let escaped =
-                        self.ahead.drain(..end).flat_map(|byte| repeat_n(byte, 1 + usize::from(byte == b'"')));
-                    self.ready.extend([b'"'].into_iter().chain(escaped).chain([b'"']));
+                    let escaped = self
+                        .ahead
+                        .drain(..end)
+                        .flat_map(|byte| repeat_n(byte, 1 + usize::from(byte == b'"')));
+                    self.ready
+                        .extend([b'"'].into_iter().chain(escaped).chain([b'"']));
                 }
             },
             _ => {
@@ -127,47 +163,94 @@ impl Header {
     /// The first row near the top that names two fields, or names one beside other short cells or as the file's start.
     pub fn find(head: &str, names: &FieldNames) -> Option<Self> {
         let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|delimiter| {
-            rows(delimiter, head.as_bytes()).take(TITLE_ROWS).filter_map(move |row| {
-                let (line, cells) = row.ok()?;
-                Some(Self { delimiter, line, fields: cells.ok()?.iter().map(|cell| names.field(cell)).collect() })
-            })
+            rows(delimiter, head.as_bytes())
+                .take(TITLE_ROWS)
+                .filter_map(move |row| {
+                    let (line, cells) = row.ok()?;
+                    Some(Self {
+                        delimiter,
+                        line,
+                        fields: cells.ok()?.iter().map(|cell| names.field(cell)).collect(),
+                    })
+                })
         });
-        let known = |header: &Self| header.fields.iter().filter(|field| FieldNames::is_field(field)).count();
+        let known = |header: &Self| {
+            header
+                .fields
+                .iter()
+                .filter(|field| FieldNames::is_field(field))
+                .count()
+        };
         let plausible = |header: &Self| match &header.fields[..] {
             [only] => only == "prompt" && header.line == 1,
             fields => known(header) > usize::from(fields.iter().any(|field| field.len() > 30)),
         };
-        candidates.filter(plausible).min_by_key(|header| (known(header) < 2, header.line, usize::MAX - known(header)))
+        candidates
+            .filter(plausible)
+            .min_by_key(|header| (known(header) < 2, header.line, usize::MAX - known(header)))
     }
 
     pub fn read(self, stream: Stream, names: &FieldNames) -> io::Result<Cuts> {
         let has = |field: &str| self.fields.iter().any(|present| present == field);
-        let required = ["story", "question"].into_iter().find(|field| !has(field) && !has("prompt"));
+        let required = ["story", "question"]
+            .into_iter()
+            .find(|field| !has(field) && !has("prompt"));
         if let Some(field) = names.first_absent(&self.fields).or(required) {
-            return Err(io::Error::other(format!("line {}: {}", self.line, names.missing("column", field))));
+            return Err(io::Error::other(format!(
+                "line {}: {}",
+                self.line,
+                names.missing("column", field)
+            )));
         }
-        let twice = |(at, field): &(usize, &String)| FieldNames::is_field(field) && self.fields[..*at].contains(field);
+        let twice = |(at, field): &(usize, &String)| {
+            FieldNames::is_field(field) && self.fields[..*at].contains(field)
+        };
         if let Some((_, field)) = self.fields.iter().enumerate().find(twice) {
-            return Err(io::Error::other(format!("line {}: two columns are named \"{field}\"", self.line)));
+            return Err(io::Error::other(format!(
+                "line {}: two columns are named \"{field}\"",
+                self.line
+            )));
         }
         let (names, header_line) = (names.clone(), self.line);
-        let below =
-            rows(self.delimiter, stream).filter(move |row| !matches!(row, Ok((line, _)) if *line <= header_line));
-        Ok(Box::new(below.filter_map(move |row| match row {
-            // Exports that were joined repeat their header.
-            Ok((_, Ok(cells))) if cells.iter().map(|cell| names.field(cell)).eq(self.fields.iter().cloned()) => None,
-            row => Some(row.map(|(line, cells)| (line, cells.map_or_else(Content::Bad, |cells| self.content(cells))))),
+        let below = rows(self.delimiter, stream)
+            .filter(move |row| !matches!(row, Ok((line, _)) if *line <= header_line));
+        Ok(Box::new(below.filter_map(move |row| {
+            match row {
+                // Exports that were joined repeat their header.
+                Ok((_, Ok(cells)))
+                    if cells
+                        .iter()
+                        .map(|cell| names.field(cell))
+                        .eq(self.fields.iter().cloned()) =>
+                {
+                    None
+                }
+                row => Some(row.map(|(line, cells)| {
+                    (
+                        line,
+                        cells.map_or_else(Content::Bad, |cells| self.content(cells)),
+                    )
+                })),
+            }
         })))
     }
 
     fn content(&self, cells: Vec<String>) -> Content {
         let mut fields = Fields::default();
-        if cells.iter().skip(self.fields.len()).any(|cell| !cell.trim().is_empty()) {
+        if cells
+            .iter()
+            .skip(self.fields.len())
+            .any(|cell| !cell.trim().is_empty())
+        {
             let (found, wanted) = (cells.len(), self.fields.len());
-            fields.problem =
-                Some(format!("the row has {found} cells and the header {wanted}; quote cells that hold the separator"));
+            fields.problem = Some(format!(
+                "the row has {found} cells and the header {wanted}; quote cells that hold the separator"
+            ));
         }
-        self.fields.iter().zip(cells).for_each(|(field, cell)| fields.set(field.clone(), cell.trim().into()));
+        self.fields
+            .iter()
+            .zip(cells)
+            .for_each(|(field, cell)| fields.set(field.clone(), cell.trim().into()));
         Content::Fields(fields.into())
     }
 }

@@ -29,7 +29,12 @@ pub struct Collector {
 
 impl Collector {
     /// Stands where none is under way.
-    pub const IDLE: Self = Self { aggregate: Aggregate::Count, floor: 0, rows: 0, extreme: None };
+    pub const IDLE: Self = Self {
+        aggregate: Aggregate::Count,
+        floor: 0,
+        rows: 0,
+        extreme: None,
+    };
     /// It can tell that it has this many distinct rows.
     pub const MOST_COUNTED: usize = FEW;
 
@@ -43,7 +48,12 @@ impl Collector {
 impl Evaluation<'_> {
     #[inline]
     pub fn collector(&self, aggregate: Aggregate) -> Collector {
-        Collector { aggregate, floor: self.collected.len(), rows: 0, extreme: None }
+        Collector {
+            aggregate,
+            floor: self.collected.len(),
+            rows: 0,
+            extreme: None,
+        }
     }
 
     #[inline(always)]
@@ -61,12 +71,21 @@ impl Evaluation<'_> {
     #[inline(never)]
     fn keep(&mut self, collector: &mut Collector, row: &[Value]) -> Result<(), Fault> {
         let known = &self.collected[collector.floor..];
-        let is_repeat = |nth: usize| known[nth * row.len()..].iter().zip(row).all(|(a, b)| a == b);
+        let is_repeat = |nth: usize| {
+            known[nth * row.len()..]
+                .iter()
+                .zip(row)
+                .all(|(a, b)| a == b)
+        };
         if !(0..collector.rows.min(FEW)).any(is_repeat) {
             collector.rows += 1;
             self.collected.extend(row.iter().copied());
         }
-        if self.collected.len() - collector.floor > 8 * limits::FACTS { Err(Fault::Facts) } else { Ok(()) }
+        if self.collected.len() - collector.floor > 8 * limits::FACTS {
+            Err(Fault::Facts)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
@@ -78,18 +97,35 @@ impl Evaluation<'_> {
     }
 
     #[inline(never)]
-    fn fold_rows(&mut self, Collector { aggregate, floor, rows, .. }: Collector) -> Result<Value, Fault> {
+    fn fold_rows(
+        &mut self,
+        Collector {
+            aggregate,
+            floor,
+            rows,
+            ..
+        }: Collector,
+    ) -> Result<Value, Fault> {
         let found = &self.collected[floor..];
         self.cells.clear();
         if let Some(width) = found.len().checked_div(rows) {
             let mut seen = FxHashSet::default();
-            self.cells
-                .extend(found.chunks_exact(width).filter(|row| rows <= FEW || seen.insert(*row)).map(|row| row[0]));
+            self.cells.extend(
+                found
+                    .chunks_exact(width)
+                    .filter(|row| rows <= FEW || seen.insert(*row))
+                    .map(|row| row[0]),
+            );
         }
         self.collected.truncate(floor);
         match aggregate {
             Aggregate::Count => Ok(self.cells.len() as Value * ONE),
-            Aggregate::Sum => self.cells.iter().copied().try_fold(0, Value::checked_add).ok_or(Fault::Arithmetic),
+            Aggregate::Sum => self
+                .cells
+                .iter()
+                .copied()
+                .try_fold(0, Value::checked_add)
+                .ok_or(Fault::Arithmetic),
             _ => self.intern_cells(),
         }
     }

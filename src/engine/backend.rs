@@ -11,7 +11,12 @@ use std::ops::Range;
 pub trait Backend {
     /// Inserts the rows that a rule derives, which are none while one of its needs is empty. A rule of a fixpoint or a state reads only the rows `fresh` of its first
     /// relation.
-    fn derive(&self, rule: RuleId, fresh: Range<Row>, evaluation: &mut Evaluation) -> Result<(), Fault>;
+    fn derive(
+        &self,
+        rule: RuleId,
+        fresh: Range<Row>,
+        evaluation: &mut Evaluation,
+    ) -> Result<(), Fault>;
 
     /// The engine walks the groups that have no code.
     fn patterns(&self) -> CompiledPatterns {

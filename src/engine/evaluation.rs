@@ -83,7 +83,8 @@ impl<'t> Evaluation<'t> {
         self.lists.clear();
         self.given.clear();
         self.fuel = Fuel::full();
-        self.document.read(item, &self.tables.lexicon, &mut self.vocabulary)?;
+        self.document
+            .read(item, &self.tables.lexicon, &mut self.vocabulary)?;
         self.matcher.begin_item(&self.document);
         self.profile.note_tokens(self.document.tokens.len());
         self.profile.enter(Account::Reasoning);
@@ -91,7 +92,8 @@ impl<'t> Evaluation<'t> {
     }
 
     pub(super) fn begin_route(&mut self, route: &'t Route) {
-        (self.route, self.producers, self.depth, self.layers_done) = (route, route.producers(), 0, 0);
+        (self.route, self.producers, self.depth, self.layers_done) =
+            (route, route.producers(), 0, 0);
         self.facts.clear();
         self.matcher.begin_route();
         self.collected.clear();
@@ -125,12 +127,19 @@ impl<'t> Evaluation<'t> {
     #[inline(always)]
     #[allow(dead_code, reason = "only generated code calls it")]
     pub fn cells<const WIDTH: usize>(&self, relation: RelationId, row: Row) -> [Value; WIDTH] {
-        *self.row(relation, row, WIDTH).first_chunk().expect("it is that wide")
+        *self
+            .row(relation, row, WIDTH)
+            .first_chunk()
+            .expect("it is that wide")
     }
 
     #[inline(always)]
     fn prepare(&mut self, index: IndexId) -> Result<(), Fault> {
-        if self.facts.indexes.is_up_to_date(index) { Ok(()) } else { self.update_index(index) }
+        if self.facts.indexes.is_up_to_date(index) {
+            Ok(())
+        } else {
+            self.update_index(index)
+        }
     }
 
     #[inline(never)]
@@ -163,24 +172,43 @@ impl<'t> Evaluation<'t> {
     /// The facts that may lie in a span, in text order.
     pub fn inside(&mut self, index: IndexId, outer: Value) -> Result<Ranks, Fault> {
         let Span { start, end } = Span::unpack(outer);
-        self.prepare(index).map(|()| self.facts.indexes.between(index, (start.into(), end.into()), Order::Ascending))
+        self.prepare(index).map(|()| {
+            self.facts
+                .indexes
+                .between(index, (start.into(), end.into()), Order::Ascending)
+        })
     }
 
     /// The facts that may contain a span, in text order.
     pub fn around(&mut self, index: IndexId, inner: Value) -> Result<Ranks, Fault> {
-        self.prepare(index).map(|()| self.facts.around(index, Span::unpack(inner)))
+        self.prepare(index)
+            .map(|()| self.facts.around(index, Span::unpack(inner)))
     }
 
     /// The facts that may have a key, and a place between two numbers.
     #[inline(always)]
-    pub fn placed(&mut self, index: IndexId, key: &[Value], between: [Value; 2], order: Order) -> Result<Ranks, Fault> {
+    pub fn placed(
+        &mut self,
+        index: IndexId,
+        key: &[Value],
+        between: [Value; 2],
+        order: Order,
+    ) -> Result<Ranks, Fault> {
         self.placed_by_hash(index, hash(key.iter().copied()), between, order)
     }
 
     #[inline(never)]
-    fn placed_by_hash(&mut self, index: IndexId, key: u32, between: [Value; 2], order: Order) -> Result<Ranks, Fault> {
-        let marks = between.map(|number| mark(key, (number / ONE).clamp(0, u32::MAX.into()) as u32));
-        self.prepare(index).map(|()| self.facts.indexes.between(index, marks.into(), order))
+    fn placed_by_hash(
+        &mut self,
+        index: IndexId,
+        key: u32,
+        between: [Value; 2],
+        order: Order,
+    ) -> Result<Ranks, Fault> {
+        let marks =
+            between.map(|number| mark(key, (number / ONE).clamp(0, u32::MAX.into()) as u32));
+        self.prepare(index)
+            .map(|()| self.facts.indexes.between(index, marks.into(), order))
     }
 
     #[inline(always)]
@@ -191,9 +219,15 @@ impl<'t> Evaluation<'t> {
     /// Adds a row to a rule's head. Returns its number if it is new.
     #[inline(always)]
     pub fn insert(&mut self, head: RelationId, values: &[Value]) -> Result<Option<Row>, Fault> {
-        let (row, true) = self.facts.relations[head].insert(values) else { return Ok(None) };
+        let (row, true) = self.facts.relations[head].insert(values) else {
+            return Ok(None);
+        };
         self.facts.count += 1;
-        if self.facts.count > limits::FACTS { Err(Fault::Facts) } else { Ok(Some(row)) }
+        if self.facts.count > limits::FACTS {
+            Err(Fault::Facts)
+        } else {
+            Ok(Some(row))
+        }
     }
 
     /// [`Self::insert`], compiled once for each width.
@@ -221,19 +255,31 @@ impl<'t> Evaluation<'t> {
     /// Whether a pattern of [`Route::tests`] matches somewhere in a span, or with `whole`, exactly that span.
     #[inline(never)]
     pub fn test(&mut self, test: usize, span: Value, whole: bool) -> Result<bool, Fault> {
-        let (test, span) = (self.route.tests[test].as_ref().expect("the route has the test"), Span::unpack(span));
+        let (test, span) = (
+            self.route.tests[test]
+                .as_ref()
+                .expect("the route has the test"),
+            Span::unpack(span),
+        );
         if span.is_empty() {
             return Ok(false);
         }
         self.gather_elements(&test.elements)?;
-        let text = Text { document: &self.document, vocabulary: &self.vocabulary };
+        let text = Text {
+            document: &self.document,
+            vocabulary: &self.vocabulary,
+        };
         self.matcher.test(test, span, whole, text, &mut self.fuel)
     }
 
     #[inline(always)]
     pub(super) fn gather_elements(&mut self, elements: &[ElementId]) -> Result<(), Fault> {
         elements.iter().try_for_each(|&element| {
-            if self.matcher.has_element(element) { Ok(()) } else { self.gather_element(element) }
+            if self.matcher.has_element(element) {
+                Ok(())
+            } else {
+                self.gather_element(element)
+            }
         })
     }
 
@@ -242,7 +288,8 @@ impl<'t> Evaluation<'t> {
         let relation = self.tables.patterns.elements[element as usize].relation;
         self.size(relation)?;
         let outer = self.profile.enter(Account::Patterns);
-        self.matcher.add_element(element, &self.facts.relations[relation], &self.document);
+        self.matcher
+            .add_element(element, &self.facts.relations[relation], &self.document);
         self.profile.leave(outer, 0);
         Ok(())
     }
@@ -250,13 +297,21 @@ impl<'t> Evaluation<'t> {
     /// The number of a key of a state or a belief.
     #[inline(always)]
     pub fn find_key(&mut self, relation: RelationId, key: &[Value]) -> Result<Option<Row>, Fault> {
-        Ok(if self.size(relation)? == 0 { None } else { self.facts.find_key(relation, key) })
+        Ok(if self.size(relation)? == 0 {
+            None
+        } else {
+            self.facts.find_key(relation, key)
+        })
     }
 
     /// How many keys a state or a belief has.
     #[inline]
     pub fn keys(&mut self, relation: RelationId) -> Result<Row, Fault> {
-        Ok(if self.size(relation)? == 0 { 0 } else { self.facts.history(relation).keys.len() })
+        Ok(if self.size(relation)? == 0 {
+            0
+        } else {
+            self.facts.history(relation).keys.len()
+        })
     }
 
     #[inline(always)]
@@ -267,12 +322,20 @@ impl<'t> Evaluation<'t> {
     #[inline(always)]
     #[allow(dead_code, reason = "only generated code calls it")]
     pub fn key_cells<const WIDTH: usize>(&self, relation: RelationId, key: Row) -> [Value; WIDTH] {
-        *self.key(relation, key, WIDTH).first_chunk().expect("it is that wide")
+        *self
+            .key(relation, key, WIDTH)
+            .first_chunk()
+            .expect("it is that wide")
     }
 
     /// The value of a state, with the update that set it.
     #[inline(never)]
-    pub fn state(&self, relation: RelationId, key: Row, moment: Moment<Value>) -> Option<(Value, Row)> {
+    pub fn state(
+        &self,
+        relation: RelationId,
+        key: Row,
+        moment: Moment<Value>,
+    ) -> Option<(Value, Row)> {
         self.facts.state(relation, key, moment.map(Span::unpack))
     }
 
@@ -284,14 +347,24 @@ impl<'t> Evaluation<'t> {
         key: Row,
         moment: Moment<Value>,
     ) -> Result<Option<(Value, Row)>, Fault> {
-        self.facts.believes(relation, chain, key, moment.map(Span::unpack), (&self.lists, &mut self.fuel))
+        self.facts.believes(
+            relation,
+            chain,
+            key,
+            moment.map(Span::unpack),
+            (&self.lists, &mut self.fuel),
+        )
     }
 
     /// What a costly condition came to before, or else the steps that are left. `inputs` starts with the condition's
     /// number.
     #[inline(always)]
     pub fn recall(&self, inputs: &[Value]) -> Result<Option<Value>, i64> {
-        let known = if self.remembered.is_empty() { None } else { self.look_up(inputs) };
+        let known = if self.remembered.is_empty() {
+            None
+        } else {
+            self.look_up(inputs)
+        };
         known.ok_or(self.fuel.left())
     }
 

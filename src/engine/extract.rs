@@ -26,12 +26,23 @@ impl Sink for Recorder<'_, '_> {
         let (mut polarity, number) = (Polarity::Positive, self.facts.matches.len() as Value);
         if self.reads {
             let (mut head, first_gap) = (span, self.facts.gaps.len() as u32);
-            captures.iter().filter(|entry| entry.0 == GAP).for_each(|gap| self.facts.gaps.push(Span::unpack(gap.1)));
-            captures.iter().find(|entry| entry.0 == HEAD).inspect(|marked| head = Span::unpack(marked.1));
+            captures
+                .iter()
+                .filter(|entry| entry.0 == GAP)
+                .for_each(|gap| self.facts.gaps.push(Span::unpack(gap.1)));
+            captures
+                .iter()
+                .find(|entry| entry.0 == HEAD)
+                .inspect(|marked| head = Span::unpack(marked.1));
             polarity = self.facts.polarity(head);
             let read = !rule.awaits_fact || rule.wanted.is_some_and(|wanted| wanted != polarity);
             let gaps = Span::new(first_gap, self.facts.gaps.len() as u32);
-            self.facts.matches.push(Match { span, head, gaps, read });
+            self.facts.matches.push(Match {
+                span,
+                head,
+                gaps,
+                read,
+            });
         }
         if (rule.is_used || self.keeps_all) && rule.wanted.is_none_or(|wanted| wanted == polarity) {
             self.add_row(rule, [span.pack(), polarity as Value, number], captures);
@@ -41,9 +52,17 @@ impl Sink for Recorder<'_, '_> {
 
 impl Recorder<'_, '_> {
     #[inline]
-    fn add_row(&mut self, rule: &MatchRule, first: [Value; FIRST_CAPTURE], captures: &[(CaptureId, Value)]) {
+    fn add_row(
+        &mut self,
+        rule: &MatchRule,
+        first: [Value; FIRST_CAPTURE],
+        captures: &[(CaptureId, Value)],
+    ) {
         let value = |(capture, &is_list): (CaptureId, &bool)| {
-            let mut captured = captures.iter().filter(|entry| entry.0 == capture).map(|entry| entry.1);
+            let mut captured = captures
+                .iter()
+                .filter(|entry| entry.0 == capture)
+                .map(|entry| entry.1);
             if !is_list {
                 return captured.next().expect("every path binds a single capture");
             }
@@ -62,14 +81,44 @@ impl Evaluation<'_> {
         if block.reads {
             self.size(builtin::POLARITY)?;
         }
-        let Self { document, vocabulary, matcher, facts, lists, cells, fuel, profile, .. } = self;
-        let recorder = Recorder { reads: block.reads, keeps_all: self.is_watched, facts, lists, cells };
-        matcher.find(block, Text { document, vocabulary }, fuel, profile, recorder)
+        let Self {
+            document,
+            vocabulary,
+            matcher,
+            facts,
+            lists,
+            cells,
+            fuel,
+            profile,
+            ..
+        } = self;
+        let recorder = Recorder {
+            reads: block.reads,
+            keeps_all: self.is_watched,
+            facts,
+            lists,
+            cells,
+        };
+        matcher.find(
+            block,
+            Text {
+                document,
+                vocabulary,
+            },
+            fuel,
+            profile,
+            recorder,
+        )
     }
 
     /// Adds each longest run of unread words within a sentence. Punctuation needs no reading.
     pub(super) fn find_unread(&mut self, parts: Parts) {
-        let Self { document, facts, read, .. } = self;
+        let Self {
+            document,
+            facts,
+            read,
+            ..
+        } = self;
         read.clear();
         read.resize(document.tokens.len(), false);
         for found in facts.matches.iter().filter(|found| found.read) {
@@ -81,12 +130,19 @@ impl Evaluation<'_> {
             read[from as usize..found.span.end as usize].fill(true);
         }
         for stretch in document.stretches(parts) {
-            let (tokens, mut next) = (&document.tokens[..stretch.end as usize], stretch.start as usize);
+            let (tokens, mut next) = (
+                &document.tokens[..stretch.end as usize],
+                stretch.start as usize,
+            );
             let is_unread_word = |at: &usize| !read[*at] && tokens[*at].is(shape::WORD);
             while let Some(start) = (next..tokens.len()).find(is_unread_word) {
-                let run = (start..document.sentence_at(start as u32).end as usize).take_while(|&at| !read[at]);
+                let run = (start..document.sentence_at(start as u32).end as usize)
+                    .take_while(|&at| !read[at]);
                 next = run.filter(is_unread_word).last().unwrap_or(start) + 1;
-                facts.push(builtin::UNREAD, &[Span::new(start as u32, next as u32).pack()]);
+                facts.push(
+                    builtin::UNREAD,
+                    &[Span::new(start as u32, next as u32).pack()],
+                );
             }
         }
     }

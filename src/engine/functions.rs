@@ -52,7 +52,11 @@ pub enum Function {
 impl Evaluation<'_> {
     /// A function's result, or `None` where it has none, such as the token before the first.
     #[inline(always)]
-    pub fn call(&mut self, function: Function, arguments: &[Value]) -> Result<Option<Value>, Fault> {
+    pub fn call(
+        &mut self,
+        function: Function,
+        arguments: &[Value],
+    ) -> Result<Option<Value>, Fault> {
         let span = |index: usize| Span::unpack(arguments[index]);
         let filled = || Some(span(0)).filter(|span| !span.is_empty());
         let token = |position: u32| Span::new(position, position + 1).pack();
@@ -62,10 +66,16 @@ impl Evaluation<'_> {
         Ok(match function {
             Function::Add => checked(arguments[0].checked_add(arguments[1]))?,
             Function::Subtract => checked(arguments[0].checked_sub(arguments[1]))?,
-            Function::Multiply => checked(arguments[0].checked_mul(arguments[1]).map(|product| product / ONE))?,
-            Function::Divide => {
-                checked(arguments[0].checked_mul(ONE).and_then(|scaled| scaled.checked_div(arguments[1])))?
-            }
+            Function::Multiply => checked(
+                arguments[0]
+                    .checked_mul(arguments[1])
+                    .map(|product| product / ONE),
+            )?,
+            Function::Divide => checked(
+                arguments[0]
+                    .checked_mul(ONE)
+                    .and_then(|scaled| scaled.checked_div(arguments[1])),
+            )?,
             Function::Least => Some(arguments[0].min(arguments[1])),
             Function::Greatest => Some(arguments[0].max(arguments[1])),
             Function::Story => Some(document.story.pack()),
@@ -84,17 +94,27 @@ impl Evaluation<'_> {
             }
             Function::FirstToken => filled().map(|span| token(span.start)),
             Function::LastToken => filled().map(|span| token(span.end - 1)),
-            Function::Next => {
-                filled().filter(|span| span.end < document.part_at(span.end - 1).end).map(|s| token(s.end))
-            }
+            Function::Next => filled()
+                .filter(|span| span.end < document.part_at(span.end - 1).end)
+                .map(|s| token(s.end)),
             Function::Previous => filled()
                 .filter(|span| span.start > document.part_at(span.start).start)
                 .map(|span| token(span.start - 1)),
             Function::SentenceOf => filled().map(|span| document.sentence_at(span.start).pack()),
-            Function::Cover => Some(Span::new(span(0).start.min(span(1).start), span(0).end.max(span(1).end)).pack()),
-            Function::Between => (span(0).end <= span(1).start).then(|| Span::new(span(0).end, span(1).start).pack()),
+            Function::Cover => Some(
+                Span::new(
+                    span(0).start.min(span(1).start),
+                    span(0).end.max(span(1).end),
+                )
+                .pack(),
+            ),
+            Function::Between => {
+                (span(0).end <= span(1).start).then(|| Span::new(span(0).end, span(1).start).pack())
+            }
             Function::Tokens => Some(self.make_list((span(0).start..span(0).end).map(token))?),
-            Function::Number => Some(document.text(span(0))).filter(|text| text.len() < 32).and_then(parse_number),
+            Function::Number => Some(document.text(span(0)))
+                .filter(|text| text.len() < 32)
+                .and_then(parse_number),
             Function::Key => Some(self.key_of(span(0))?),
             Function::Keys => Some(self.keys_of(arguments[0])?),
             Function::Stem => Some(self.vocabulary.stem(arguments[0] as WordId).into()),
@@ -109,10 +129,18 @@ impl Evaluation<'_> {
             }
             Function::SentenceStartAt | Function::SentenceEndAt => {
                 let is_start = function == Function::SentenceStartAt;
-                let token = (arguments[0] / ONE - Value::from(is_start)).min(document.tokens.len() as Value - 1).max(0);
-                let sentence =
-                    document.tokens.get(token as usize).map_or(Span::default(), |_| document.sentence_at(token as u32));
-                count(if is_start { sentence.start } else { sentence.end })
+                let token = (arguments[0] / ONE - Value::from(is_start))
+                    .min(document.tokens.len() as Value - 1)
+                    .max(0);
+                let sentence = document
+                    .tokens
+                    .get(token as usize)
+                    .map_or(Span::default(), |_| document.sentence_at(token as u32));
+                count(if is_start {
+                    sentence.start
+                } else {
+                    sentence.end
+                })
             }
         })
     }
@@ -135,7 +163,9 @@ impl Evaluation<'_> {
         while !span.is_empty() && !tokens[span.end as usize - 1].is(shape::WORD) {
             span.end -= 1;
         }
-        let leads = |at: u32| !tokens[at as usize].is(shape::WORD) || tokens[at as usize].has(traits::ARTICLE);
+        let leads = |at: u32| {
+            !tokens[at as usize].is(shape::WORD) || tokens[at as usize].has(traits::ARTICLE)
+        };
         while span.len() > 1 && leads(span.start) {
             span.start += 1;
         }
@@ -161,11 +191,18 @@ impl Evaluation<'_> {
         let key = match &self.document.tokens[span.range()] {
             [token] => self.vocabulary.key(token.word),
             tokens => {
-                tokens.iter().for_each(|token| _ = self.vocabulary.key(token.word));
+                tokens
+                    .iter()
+                    .for_each(|token| _ = self.vocabulary.key(token.word));
                 let key = self.vocabulary.compose(|vocabulary, key| {
-                    key.extend(tokens.iter().map(|token| vocabulary.text(vocabulary.word(token.word).key)));
+                    key.extend(
+                        tokens
+                            .iter()
+                            .map(|token| vocabulary.text(vocabulary.word(token.word).key)),
+                    );
                 });
-                self.fuel.spend(self.vocabulary.word(key).letters.len() as usize)?;
+                self.fuel
+                    .spend(self.vocabulary.word(key).letters.len() as usize)?;
                 key
             }
         };
@@ -183,16 +220,32 @@ impl Evaluation<'_> {
 
     fn join(&mut self, first: Value, second: Value) -> Result<Value, Fault> {
         let parts = [first as WordId, second as WordId];
-        self.fuel.spend(parts.iter().map(|&part| self.vocabulary.text(part).len()).sum())?;
-        let key = self.vocabulary.compose(|vocabulary, key| key.extend(parts.map(|part| vocabulary.text(part))));
+        self.fuel.spend(
+            parts
+                .iter()
+                .map(|&part| self.vocabulary.text(part).len())
+                .sum(),
+        )?;
+        let key = self
+            .vocabulary
+            .compose(|vocabulary, key| key.extend(parts.map(|part| vocabulary.text(part))));
         Ok(self.vocabulary.word(key).synonym.into())
     }
 
     /// The distinct stems of a span's words, stopwords left out. The parts of a compound count apart.
     pub(super) fn stems(&mut self, span: Span) -> Result<Value, Fault> {
-        let Self { document, vocabulary, cells, fuel, .. } = self;
+        let Self {
+            document,
+            vocabulary,
+            cells,
+            fuel,
+            ..
+        } = self;
         cells.clear();
-        for token in document.tokens[span.range()].iter().filter(|token| token.is(shape::WORD)) {
+        for token in document.tokens[span.range()]
+            .iter()
+            .filter(|token| token.is(shape::WORD))
+        {
             let (is_simple, mut next) = (vocabulary.key(token.word) == token.word, Some(0));
             while let Some(from) = next.take() {
                 fuel.spend(1 + cells.len() / 8)?;
@@ -223,10 +276,16 @@ impl Evaluation<'_> {
         self.cells.clear();
         match function {
             Function::Append => self.cells.extend(first.iter().chain(second)),
-            Function::Union => {
-                self.cells.extend(first.iter().chain(second.iter().filter(|item| !first.contains(item))))
-            }
-            _ => self.cells.extend(first.iter().filter(|item| second.contains(item) == (function == Function::Common))),
+            Function::Union => self.cells.extend(
+                first
+                    .iter()
+                    .chain(second.iter().filter(|item| !first.contains(item))),
+            ),
+            _ => self.cells.extend(
+                first
+                    .iter()
+                    .filter(|item| second.contains(item) == (function == Function::Common)),
+            ),
         }
         self.intern_cells()
     }

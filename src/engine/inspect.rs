@@ -29,7 +29,11 @@ impl<'t> Solver<'t> {
 
     pub fn facts(&self, relation: RelationId) -> &Relation {
         static NOTHING: LazyLock<Relation> = LazyLock::new(Relation::default);
-        if self.has_derived(relation) { &self.0.facts.relations[relation] } else { &NOTHING }
+        if self.has_derived(relation) {
+            &self.0.facts.relations[relation]
+        } else {
+            &NOTHING
+        }
     }
 
     /// The match behind a row that a pattern of an `extract` block has filled.
@@ -47,9 +51,23 @@ impl<'t> Solver<'t> {
     }
 
     /// What a chain believes about a key right after an event.
-    pub fn believed_after(&mut self, belief: RelationId, key: &[Value], chain: &[Value], event: Span) -> Option<Value> {
-        let (key, chain) = (self.0.facts.find_key(belief, key)?, self.0.lists.intern(chain));
-        Some(self.0.belief(belief, chain, key, Moment::After(event.pack())).ok()??.0)
+    pub fn believed_after(
+        &mut self,
+        belief: RelationId,
+        key: &[Value],
+        chain: &[Value],
+        event: Span,
+    ) -> Option<Value> {
+        let (key, chain) = (
+            self.0.facts.find_key(belief, key)?,
+            self.0.lists.intern(chain),
+        );
+        Some(
+            self.0
+                .belief(belief, chain, key, Moment::After(event.pack()))
+                .ok()??
+                .0,
+        )
     }
 
     pub fn list(&self, list: Value) -> &[Value] {
@@ -63,7 +81,9 @@ impl<'t> Solver<'t> {
 
     /// A key as the rules wrote it, or else its letters.
     pub fn written(&self, key: Value) -> &str {
-        self.0.vocabulary.written(key as WordId, &self.0.tables.lexicon)
+        self.0
+            .vocabulary
+            .written(key as WordId, &self.0.tables.lexicon)
     }
 
     pub fn stem(&mut self, word: WordId) -> WordId {
@@ -92,20 +112,42 @@ impl<'t> Solver<'t> {
                 None => self.written(value).to_owned(),
             },
             Type::List(item) => {
-                let items = self.list(value).to_vec().into_iter().map(|value| self.readable(value, item));
+                let items = self
+                    .list(value)
+                    .to_vec()
+                    .into_iter()
+                    .map(|value| self.readable(value, item));
                 format!("[{}]", items.collect::<Vec<_>>().join(", "))
             }
         }
     }
 
     /// How far a pattern of a block that has run gets from `start`, unless it matches there.
-    pub fn failure_point(&mut self, block: &Block, rule: &MatchRule, start: u32) -> Result<Option<u32>, Fault> {
-        let text = Text { document: &self.0.document, vocabulary: &self.0.vocabulary };
-        self.0.matcher.failure_point((rule.pattern.node, &block.elements), start, text, &mut self.0.fuel)
+    pub fn failure_point(
+        &mut self,
+        block: &Block,
+        rule: &MatchRule,
+        start: u32,
+    ) -> Result<Option<u32>, Fault> {
+        let text = Text {
+            document: &self.0.document,
+            vocabulary: &self.0.vocabulary,
+        };
+        self.0.matcher.failure_point(
+            (rule.pattern.node, &block.elements),
+            start,
+            text,
+            &mut self.0.fuel,
+        )
     }
 
     /// Lets a watcher run one rule over the facts.
-    pub fn rerun(&mut self, rule: RuleId, fresh: Range<Row>, watcher: &dyn Backend) -> Result<(), Fault> {
+    pub fn rerun(
+        &mut self,
+        rule: RuleId,
+        fresh: Range<Row>,
+        watcher: &dyn Backend,
+    ) -> Result<(), Fault> {
         watcher.derive(rule, fresh, &mut self.0)
     }
 }

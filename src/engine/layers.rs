@@ -17,27 +17,38 @@ impl Evaluation<'_> {
     /// Goes through the route's checkpoints. Returns the one at which the item leaves the route.
     ///
     /// A `watcher` runs every layer in order, needed or not.
-    pub(super) fn pass_checkpoints(&mut self, watcher: Option<&dyn Backend>) -> Result<Option<Checkpoint>, Fault> {
+    pub(super) fn pass_checkpoints(
+        &mut self,
+        watcher: Option<&dyn Backend>,
+    ) -> Result<Option<Checkpoint>, Fault> {
         let route = self.route;
         self.is_watched = watcher.is_some();
         for &checkpoint in &route.checkpoints {
-            let (Checkpoint::Require(relation) | Checkpoint::Decline(relation) | Checkpoint::Examine(relation)) =
-                checkpoint;
+            let (Checkpoint::Require(relation)
+            | Checkpoint::Decline(relation)
+            | Checkpoint::Examine(relation)) = checkpoint;
             if let Some((watcher, layer)) = watcher.zip(self.producer(relation)) {
                 self.run_until(layer + 1, watcher)?;
             }
             match (checkpoint, self.size(relation)?) {
-                (Checkpoint::Require(_), 0) | (Checkpoint::Decline(_), 1..) => return Ok(Some(checkpoint)),
+                (Checkpoint::Require(_), 0) | (Checkpoint::Decline(_), 1..) => {
+                    return Ok(Some(checkpoint));
+                }
                 _ => {}
             }
         }
-        watcher.map_or(Ok(()), |watcher| self.run_until(route.layers.len(), watcher))?;
+        watcher.map_or(Ok(()), |watcher| {
+            self.run_until(route.layers.len(), watcher)
+        })?;
         Ok(None)
     }
 
     #[inline]
     fn producer(&self, relation: RelationId) -> Option<usize> {
-        self.producers.get(relation).map(|&layer| layer as usize).filter(|&layer| layer < self.route.layers.len())
+        self.producers
+            .get(relation)
+            .map(|&layer| layer as usize)
+            .filter(|&layer| layer < self.route.layers.len())
     }
 
     /// Runs the layers before `end` that have not run.
@@ -68,20 +79,43 @@ impl Evaluation<'_> {
         let fills = &layer.fills[..];
         fills.iter().for_each(|&relation| self.facts.open(relation));
         self.depth += layer.depth;
-        layer.rules.iter().try_for_each(|&rule| self.apply(rule, 0..0, backend))?;
-        fills.iter().for_each(|&relation| self.facts.publish(relation));
+        layer
+            .rules
+            .iter()
+            .try_for_each(|&rule| self.apply(rule, 0..0, backend))?;
+        fills
+            .iter()
+            .for_each(|&relation| self.facts.publish(relation));
         if !matches!(layer.task, Task::None) {
             self.perform(&layer.task, fills[0], backend)?;
-            fills.iter().for_each(|&relation| self.facts.publish(relation));
+            fills
+                .iter()
+                .for_each(|&relation| self.facts.publish(relation));
         }
         self.depth -= layer.depth;
-        if self.facts.count > limits::FACTS { Err(Fault::Facts) } else { Ok(()) }
+        if self.facts.count > limits::FACTS {
+            Err(Fault::Facts)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(never)]
-    fn perform(&mut self, task: &Task, relation: RelationId, backend: &dyn Backend) -> Result<(), Fault> {
-        let is_reading = matches!(task, Task::Text(_) | Task::Match(_) | Task::Polarity(_) | Task::Unread { .. });
-        let outer = self.profile.enter(if is_reading { Account::Patterns } else { Account::Reasoning });
+    fn perform(
+        &mut self,
+        task: &Task,
+        relation: RelationId,
+        backend: &dyn Backend,
+    ) -> Result<(), Fault> {
+        let is_reading = matches!(
+            task,
+            Task::Text(_) | Task::Match(_) | Task::Polarity(_) | Task::Unread { .. }
+        );
+        let outer = self.profile.enter(if is_reading {
+            Account::Patterns
+        } else {
+            Account::Reasoning
+        });
         match *task {
             Task::None => {}
             Task::Text(unit) => {
@@ -91,22 +125,38 @@ impl Evaluation<'_> {
                     Unit::Quote => &self.document.quotes,
                     Unit::Option => &self.document.options,
                 };
-                spans.iter().filter(|span| !span.is_empty()).for_each(|span| self.facts.push(relation, &[span.pack()]));
+                spans
+                    .iter()
+                    .filter(|span| !span.is_empty())
+                    .for_each(|span| self.facts.push(relation, &[span.pack()]));
             }
             Task::Match(ref block) => {
                 self.extract(block)?;
-                let rules = if self.is_watched { &block.rules[..] } else { &[] };
-                let matched = rules.iter().filter(|rule| !self.facts.relations[rule.output].is_empty());
+                let rules = if self.is_watched {
+                    &block.rules[..]
+                } else {
+                    &[]
+                };
+                let matched = rules
+                    .iter()
+                    .filter(|rule| !self.facts.relations[rule.output].is_empty());
                 matched.for_each(|rule| backend.note_match(rule.output));
             }
             Task::Polarity(ref cues) => self.apply_cues(cues)?,
             Task::Unread { parts, ref after } => {
-                after.iter().try_for_each(|&relation| self.size(relation).map(drop))?;
+                after
+                    .iter()
+                    .try_for_each(|&relation| self.size(relation).map(drop))?;
                 self.find_unread(parts);
             }
             Task::Fixpoint(ref rules) => self.reach_fixpoint(rules, backend)?,
-            Task::Order => self.facts.order_events(self.document.story, &mut self.fuel)?,
-            Task::States { ref handlers, clock } => self.step_states(handlers, clock, backend)?,
+            Task::Order => self
+                .facts
+                .order_events(self.document.story, &mut self.fuel)?,
+            Task::States {
+                ref handlers,
+                clock,
+            } => self.step_states(handlers, clock, backend)?,
             Task::Given => {
                 let given = self.given.iter().filter(|(asked, _)| *asked == relation);
                 given.for_each(|(_, row)| self.facts.push(relation, row));
@@ -125,16 +175,34 @@ impl Evaluation<'_> {
     }
 
     #[inline(always)]
-    fn apply(&mut self, rule: RuleId, fresh: Range<Row>, backend: &dyn Backend) -> Result<(), Fault> {
-        if self.profile.is_on() { self.apply_timed(rule, fresh, backend) } else { backend.derive(rule, fresh, self) }
+    fn apply(
+        &mut self,
+        rule: RuleId,
+        fresh: Range<Row>,
+        backend: &dyn Backend,
+    ) -> Result<(), Fault> {
+        if self.profile.is_on() {
+            self.apply_timed(rule, fresh, backend)
+        } else {
+            backend.derive(rule, fresh, self)
+        }
     }
 
     #[cold]
-    fn apply_timed(&mut self, rule: RuleId, fresh: Range<Row>, backend: &dyn Backend) -> Result<(), Fault> {
+    fn apply_timed(
+        &mut self,
+        rule: RuleId,
+        fresh: Range<Row>,
+        backend: &dyn Backend,
+    ) -> Result<(), Fault> {
         let head = self.tables.rules[rule].head;
-        let (outer, before) = (self.profile.enter(Account::Rule(rule)), self.facts.relations[head].len());
+        let (outer, before) = (
+            self.profile.enter(Account::Rule(rule)),
+            self.facts.relations[head].len(),
+        );
         backend.derive(rule, fresh, self)?;
-        self.profile.leave(outer, self.facts.relations[head].len() - before);
+        self.profile
+            .leave(outer, self.facts.relations[head].len() - before);
         Ok(())
     }
 
@@ -150,7 +218,11 @@ impl Evaluation<'_> {
 
     /// Semi-naive evaluation: each rule sees each row of its first relation once.
     #[inline(never)]
-    fn reach_fixpoint(&mut self, rules: &[(RuleId, RelationId)], backend: &dyn Backend) -> Result<(), Fault> {
+    fn reach_fixpoint(
+        &mut self,
+        rules: &[(RuleId, RelationId)],
+        backend: &dyn Backend,
+    ) -> Result<(), Fault> {
         let mut seen: SmallVec<[Row; 16]> = smallvec::smallvec![0; rules.len()];
         let (mut progressed, first_index) = (true, self.facts.indexes.in_use().len());
         while std::mem::take(&mut progressed) {
@@ -162,7 +234,9 @@ impl Evaluation<'_> {
                     self.apply(rule, fresh, backend)?;
                     let (head, indexes) = (self.tables.rules[rule].head, &self.tables.indexes);
                     self.facts.publish(head);
-                    self.facts.indexes.outdate(first_index, |index| indexes[index].relation == head);
+                    self.facts
+                        .indexes
+                        .outdate(first_index, |index| indexes[index].relation == head);
                 }
             }
         }
@@ -179,22 +253,32 @@ impl Evaluation<'_> {
     ) -> Result<(), Fault> {
         // A step is its time, its handler and its trigger's row, in 20, 22 and 22 bits.
         const BITS: u32 = 22;
-        const _: () = assert!(limits::FACTS < 1 << BITS && 2 * limits::TOKENS < 1 << (64 - 2 * BITS));
+        const _: () =
+            assert!(limits::FACTS < 1 << BITS && 2 * limits::TOKENS < 1 << (64 - 2 * BITS));
         if clock == Clock::Event {
             self.size(builtin::PRECEDES)?;
         }
         let mut agenda = self.agendas.pop().unwrap_or_default();
         for (handler, &(rule, trigger)) in (0..).zip(handlers) {
             let state = self.tables.rules[rule].head;
-            self.facts.open_history(state, self.tables.widths[state] - STATE_COLUMNS, clock);
+            self.facts
+                .open_history(state, self.tables.widths[state] - STATE_COLUMNS, clock);
             let size = self.size(trigger)?;
             self.fuel.spend(4 * size as usize)?;
-            let time = |row| self.facts.times.of(self.facts.relations[trigger].span(row).start, clock);
-            agenda.extend((0..size).map(|row| (u64::from(time(row)) << BITS | handler) << BITS | u64::from(row)));
+            let time = |row| {
+                self.facts
+                    .times
+                    .of(self.facts.relations[trigger].span(row).start, clock)
+            };
+            agenda.extend(
+                (0..size)
+                    .map(|row| (u64::from(time(row)) << BITS | handler) << BITS | u64::from(row)),
+            );
         }
         agenda.sort_unstable();
         for step in agenda.drain(..) {
-            let [time, handler, row] = [2, 1, 0].map(|nth| (step >> (nth * BITS)) as u32 & ((1 << BITS) - 1));
+            let [time, handler, row] =
+                [2, 1, 0].map(|nth| (step >> (nth * BITS)) as u32 & ((1 << BITS) - 1));
             let rule = handlers[handler as usize].0;
             let state = self.tables.rules[rule].head;
             self.apply(rule, row..row + 1, backend)?;

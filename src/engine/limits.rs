@@ -50,6 +50,10 @@ impl Fuel {
     #[inline]
     pub fn spend(&mut self, steps: usize) -> Result<(), Fault> {
         self.0 -= steps as i64;
-        if self.0 < 0 { Err(Fault::Steps) } else { Ok(()) }
+        if self.0 < 0 {
+            Err(Fault::Steps)
+        } else {
+            Ok(())
+        }
     }
 }

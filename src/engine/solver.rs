@@ -51,20 +51,28 @@ impl<'t> Solver<'t> {
             if !takes(route)? {
                 continue;
             }
-            let mut rivals =
-                routes[number + 1..].iter().take_while(|rival| rival.priority == route.priority).peekable();
+            let mut rivals = routes[number + 1..]
+                .iter()
+                .take_while(|rival| rival.priority == route.priority)
+                .peekable();
             if rivals.peek().is_some() {
                 // Their facts take the place of this route's, whose steps are not counted twice.
                 for rival in rivals {
                     if takes(rival)? {
-                        return unrouted(format!("the routes {} and {} tie", route.name, rival.name));
+                        return unrouted(format!(
+                            "the routes {} and {} tie",
+                            route.name, rival.name
+                        ));
                     }
                 }
                 self.refuel();
                 self.0.begin_route(route);
                 self.0.pass_checkpoints(watcher)?;
             }
-            return Ok(Verdict { route: Some(number), ..self.0.decide()? });
+            return Ok(Verdict {
+                route: Some(number),
+                ..self.0.decide()?
+            });
         }
         unrouted("no route takes the item".to_owned())
     }
@@ -82,10 +90,18 @@ impl<'t> Solver<'t> {
 
     /// Runs a route again on the item, with what the model has given since.
     pub fn resume(&mut self, route: usize) -> Result<Verdict, Fault> {
-        Ok(match self.replay(&self.0.tables.routes[route], self.0.backend)? {
-            Some(_) => Verdict::unrouted(Reason::new("the route declines"), self.0.document.options.len()),
-            None => Verdict { route: Some(route), ..self.0.decide()? },
-        })
+        Ok(
+            match self.replay(&self.0.tables.routes[route], self.0.backend)? {
+                Some(_) => Verdict::unrouted(
+                    Reason::new("the route declines"),
+                    self.0.document.options.len(),
+                ),
+                None => Verdict {
+                    route: Some(route),
+                    ..self.0.decide()?
+                },
+            },
+        )
     }
 
     /// Takes up an item without solving it.
@@ -94,7 +110,11 @@ impl<'t> Solver<'t> {
     }
 
     /// Derives all facts of any route for the item. Returns the checkpoint at which the item leaves it.
-    pub fn replay(&mut self, route: &'t Route, watcher: &dyn Backend) -> Result<Option<Checkpoint>, Fault> {
+    pub fn replay(
+        &mut self,
+        route: &'t Route,
+        watcher: &dyn Backend,
+    ) -> Result<Option<Checkpoint>, Fault> {
         self.refuel();
         self.0.begin_route(route);
         self.0.pass_checkpoints(Some(watcher))

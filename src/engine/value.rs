@@ -22,20 +22,31 @@ pub const ONE: Value = 1000;
 pub fn format_number(number: Value) -> String {
     let sign = if number < 0 { "-" } else { "" };
     let (whole, fraction) = ((number / ONE).unsigned_abs(), (number % ONE).unsigned_abs());
-    format!("{sign}{whole}.{fraction:03}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    format!("{sign}{whole}.{fraction:03}")
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .to_owned()
 }
 
 /// Reads digits with at most three decimals.
 pub fn parse_number(text: &str) -> Option<Value> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    if whole.is_empty() || fraction.len() > 3 || !whole.bytes().chain(fraction.bytes()).all(|b| b.is_ascii_digit()) {
+    if whole.is_empty()
+        || fraction.len() > 3
+        || !whole
+            .bytes()
+            .chain(fraction.bytes())
+            .all(|b| b.is_ascii_digit())
+    {
         return None;
     }
     format!("{whole}{fraction:0<3}").parse().ok()
 }
 
 /// A run of an item's tokens, `end` excluded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
@@ -52,7 +63,10 @@ impl Span {
     }
 
     pub const fn unpack(value: Value) -> Self {
-        Self { start: (value >> 32) as u32, end: value as u32 }
+        Self {
+            start: (value >> 32) as u32,
+            end: value as u32,
+        }
     }
 
     pub const fn len(self) -> u32 {
@@ -81,8 +95,11 @@ pub enum Polarity {
 }
 
 impl Polarity {
-    pub const ALL: [(Self, &str); 3] =
-        [(Self::Positive, "positive"), (Self::Negative, "negative"), (Self::Suspended, "suspended")];
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::Positive, "positive"),
+        (Self::Negative, "negative"),
+        (Self::Suspended, "suspended"),
+    ];
 }
 
 /// A multiplier that spreads the bits of a value, for hashing.
@@ -108,17 +125,28 @@ impl Lists {
 
     #[inline]
     pub fn intern(&mut self, items: &[Value]) -> Value {
-        if items.is_empty() { Span::default().pack() } else { self.intern_items(items) }
+        if items.is_empty() {
+            Span::default().pack()
+        } else {
+            self.intern_items(items)
+        }
     }
 
     fn intern_items(&mut self, items: &[Value]) -> Value {
         let Self { cells, ids } = self;
         let hash = |items: &[Value]| {
-            items.iter().fold(1, |hash: u64, &item| (hash ^ item as u64).wrapping_mul(MIX).rotate_left(26))
+            items.iter().fold(1, |hash: u64, &item| {
+                (hash ^ item as u64).wrapping_mul(MIX).rotate_left(26)
+            })
         };
         let is_same = |&id: &Value| cells[Span::unpack(id).range()].iter().eq(items);
         let new = Span::new(cells.len() as u32, (cells.len() + items.len()) as u32).pack();
-        let id = *ids.entry(hash(items), is_same, |&id| hash(&cells[Span::unpack(id).range()])).or_insert(new).get();
+        let id = *ids
+            .entry(hash(items), is_same, |&id| {
+                hash(&cells[Span::unpack(id).range()])
+            })
+            .or_insert(new)
+            .get();
         if id == new {
             items.iter().for_each(|&item| cells.push(item));
         }

@@ -39,7 +39,10 @@ impl Reason {
     pub const LOW_MARGIN: &str = "the margin is too small";
 
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), detail: None }
+        Self {
+            cause: cause.into(),
+            detail: None,
+        }
     }
 
     fn quoting(cause: &str, text: &str) -> Self {
@@ -47,14 +50,19 @@ impl Reason {
         if quote.len() < text.len() {
             quote.push('…');
         }
-        Self { cause: cause.to_owned(), detail: Some(format!("\"{quote}\"")) }
+        Self {
+            cause: cause.to_owned(),
+            detail: Some(format!("\"{quote}\"")),
+        }
     }
 }
 
 impl std::fmt::Display for Reason {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}", self.cause)?;
-        self.detail.iter().try_for_each(|detail| write!(out, ": {detail}"))
+        self.detail
+            .iter()
+            .try_for_each(|detail| write!(out, ": {detail}"))
     }
 }
 
@@ -72,7 +80,13 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn unrouted(reason: Reason, options: usize) -> Self {
-        Self { route: None, choice: None, reason: Some(reason), margin: None, standing: vec![true; options] }
+        Self {
+            route: None,
+            choice: None,
+            reason: Some(reason),
+            margin: None,
+            standing: vec![true; options],
+        }
     }
 
     pub fn answer(&self) -> Option<&Choice> {
@@ -86,7 +100,10 @@ impl Verdict {
 
 impl<'t> Evaluation<'t> {
     fn decisions(&self, kind: DecisionKind) -> impl Iterator<Item = &'t Decision> + use<'t> {
-        self.route.decisions.iter().filter(move |decision| decision.kind == kind)
+        self.route
+            .decisions
+            .iter()
+            .filter(move |decision| decision.kind == kind)
     }
 
     /// For a route that takes the item.
@@ -102,40 +119,78 @@ impl<'t> Evaluation<'t> {
         let mut answer = self.sole_choice(self.decisions(DecisionKind::Answer))?;
         let mut grounds = DecisionKind::Answer;
         let mut left = (0..standing.len()).filter(|&place| standing[place]);
-        if let (None, Some(place), None, true) = (&answer, left.next(), left.next(), standing.len() > 1) {
+        if let (None, Some(place), None, true) =
+            (&answer, left.next(), left.next(), standing.len() > 1)
+        {
             (answer, grounds) = (Some(Ok(Choice::Option(place))), DecisionKind::Eliminate);
         }
-        let eliminated = |choice: &Choice| matches!(*choice, Choice::Option(place) if !standing[place]);
+        let eliminated =
+            |choice: &Choice| matches!(*choice, Choice::Option(place) if !standing[place]);
         let answer = match answer {
             None => Err(Reason::new("no answer follows from the rules")),
-            Some(Ok(choice)) if eliminated(&choice) => Err(Reason::new("the rules both give and eliminate an option")),
+            Some(Ok(choice)) if eliminated(&choice) => {
+                Err(Reason::new("the rules both give and eliminate an option"))
+            }
             Some(answer) => answer,
         };
 
-        let (margin, threshold) = (if answer.is_ok() { self.margin(grounds)? } else { None }, self.route.threshold);
-        let too_close = margin.filter(|&margin| margin < threshold.max(1)).map(|margin| Reason {
-            cause: Reason::LOW_MARGIN.to_owned(),
-            detail: Some(format!("{} is below {}", format_number(margin), format_number(threshold))),
-        });
-        let reason = self.abstention()?.or_else(|| answer.clone().err()).or(too_close);
+        let (margin, threshold) = (
+            if answer.is_ok() {
+                self.margin(grounds)?
+            } else {
+                None
+            },
+            self.route.threshold,
+        );
+        let too_close = margin
+            .filter(|&margin| margin < threshold.max(1))
+            .map(|margin| Reason {
+                cause: Reason::LOW_MARGIN.to_owned(),
+                detail: Some(format!(
+                    "{} is below {}",
+                    format_number(margin),
+                    format_number(threshold)
+                )),
+            });
+        let reason = self
+            .abstention()?
+            .or_else(|| answer.clone().err())
+            .or(too_close);
 
         let mut choice = answer.ok();
         // Earlier guesses go before later ones.
         for decision in self.decisions(DecisionKind::Guess) {
             if choice.is_none() {
-                choice = self.sole_choice([decision].into_iter())?.and_then(Result::ok).filter(|c| !eliminated(c));
+                choice = self
+                    .sole_choice([decision].into_iter())?
+                    .and_then(Result::ok)
+                    .filter(|c| !eliminated(c));
             }
         }
-        Ok(Verdict { route: None, choice, reason, margin, standing })
+        Ok(Verdict {
+            route: None,
+            choice,
+            reason,
+            margin,
+            standing,
+        })
     }
 
     /// The smallest margin of the `weigh` blocks under the decisions of one kind that have fired.
     fn margin(&mut self, kind: DecisionKind) -> Result<Option<Value>, Fault> {
         let mut smallest = None;
         for decision in self.decisions(kind) {
-            for &weigh in if self.size(decision.relation)? > 0 { &decision.weighs[..] } else { &[] } {
+            for &weigh in if self.size(decision.relation)? > 0 {
+                &decision.weighs[..]
+            } else {
+                &[]
+            } {
                 self.size(weigh)?;
-                let margins = self.facts.margins.iter().filter(|(known, _)| *known == weigh);
+                let margins = self
+                    .facts
+                    .margins
+                    .iter()
+                    .filter(|(known, _)| *known == weigh);
                 smallest = margins.map(|&(_, margin)| margin).chain(smallest).min();
             }
         }
@@ -144,22 +199,40 @@ impl<'t> Evaluation<'t> {
 
     fn abstention(&mut self) -> Result<Option<Reason>, Fault> {
         for decision in &self.route.decisions {
-            let DecisionKind::Abstain(cause) = &decision.kind else { continue };
+            let DecisionKind::Abstain(cause) = &decision.kind else {
+                continue;
+            };
             if self.size(decision.relation)? == 0 {
                 continue;
             }
-            let mut about = self.facts.relations[decision.relation].rows().map(|row| row[0]);
+            let mut about = self.facts.relations[decision.relation]
+                .rows()
+                .map(|row| row[0]);
             // The first in the text, or failing that the first derived: ids have no order of their own.
-            let about = if decision.value == ValueKind::Span { about.min() } else { about.next() };
-            return Ok(Some(match about.filter(|_| decision.value != ValueKind::Nothing) {
-                Some(value) => Reason::quoting(cause, &self.written(value, decision.value)),
-                None => Reason::new(cause),
-            }));
+            let about = if decision.value == ValueKind::Span {
+                about.min()
+            } else {
+                about.next()
+            };
+            return Ok(Some(
+                match about.filter(|_| decision.value != ValueKind::Nothing) {
+                    Some(value) => Reason::quoting(cause, &self.written(value, decision.value)),
+                    None => Reason::new(cause),
+                },
+            ));
         }
-        Ok(self.facts.contradiction.map(|contradiction| match contradiction {
-            Contradiction::Belief(at) => Reason::quoting("a belief gets two values at once", self.document.text(at)),
-            Contradiction::Order(at) => Reason::quoting("the order of events is contradictory", self.document.text(at)),
-        }))
+        Ok(self
+            .facts
+            .contradiction
+            .map(|contradiction| match contradiction {
+                Contradiction::Belief(at) => {
+                    Reason::quoting("a belief gets two values at once", self.document.text(at))
+                }
+                Contradiction::Order(at) => Reason::quoting(
+                    "the order of events is contradictory",
+                    self.document.text(at),
+                ),
+            }))
     }
 
     /// The one choice that some decisions agree on. `None` if they give none.
@@ -172,7 +245,9 @@ impl<'t> Evaluation<'t> {
             for row in 0..self.size(decision.relation)? {
                 let choice = self.choose(decision, row)?;
                 if sole.get_or_insert_with(|| choice.clone()) != &choice {
-                    return Ok(Some(Err(Reason::new("the rules give more than one answer"))));
+                    return Ok(Some(Err(Reason::new(
+                        "the rules give more than one answer",
+                    ))));
                 }
             }
         }
@@ -182,20 +257,35 @@ impl<'t> Evaluation<'t> {
     fn written(&self, value: Value, kind: ValueKind) -> String {
         match kind {
             ValueKind::Span => self.document.text(Span::unpack(value)).to_owned(),
-            ValueKind::Text => self.vocabulary.written(value as WordId, &self.tables.lexicon).to_owned(),
+            ValueKind::Text => self
+                .vocabulary
+                .written(value as WordId, &self.tables.lexicon)
+                .to_owned(),
             ValueKind::Number | ValueKind::Nothing => format_number(value),
         }
     }
 
     /// The option that a decision's row stands for or, without options, its words.
     fn choose(&mut self, decision: &Decision, row: u32) -> Result<Result<Choice, Reason>, Fault> {
-        let (value, kind) = (self.facts.relations[decision.relation].row(row)[0], decision.value);
+        let (value, kind) = (
+            self.facts.relations[decision.relation].row(row)[0],
+            decision.value,
+        );
         let span = (kind == ValueKind::Span).then(|| Span::unpack(value));
-        if let Some(rank) = self.document.options.iter().position(|&option| Some(option) == span) {
+        if let Some(rank) = self
+            .document
+            .options
+            .iter()
+            .position(|&option| Some(option) == span)
+        {
             return Ok(Ok(Choice::Option(self.document.option_places[rank])));
         }
         if self.document.options.is_empty() {
-            let spelled = if kind == ValueKind::Text { self.spelling(value)? } else { span };
+            let spelled = if kind == ValueKind::Text {
+                self.spelling(value)?
+            } else {
+                span
+            };
             return Ok(Ok(Choice::Text(match spelled {
                 Some(span) => self.document.text(self.trimmed(span)).to_owned(),
                 None => self.written(value, kind),
@@ -210,16 +300,27 @@ impl<'t> Evaluation<'t> {
         for rank in 0..self.document.options.len() {
             let option = self.document.options[rank];
             // Keys drop signs, so numbers are compared as they are written.
-            let signs_agree = kind != ValueKind::Number || self.document.text(option).starts_with('-') == (value < 0);
-            let wanted = if kind == ValueKind::Number { self.vocabulary.key(key as WordId).into() } else { key };
+            let signs_agree = kind != ValueKind::Number
+                || self.document.text(option).starts_with('-') == (value < 0);
+            let wanted = if kind == ValueKind::Number {
+                self.vocabulary.key(key as WordId).into()
+            } else {
+                key
+            };
             if signs_agree && self.key_of(option)? == wanted {
                 places.push(self.document.option_places[rank]);
             }
         }
         Ok(match places[..] {
             [place] => Ok(Choice::Option(place)),
-            [] => Err(Reason::quoting("the derived answer is no option", &self.written(value, kind))),
-            _ => Err(Reason::quoting("the derived answer fits several options", &self.written(value, kind))),
+            [] => Err(Reason::quoting(
+                "the derived answer is no option",
+                &self.written(value, kind),
+            )),
+            _ => Err(Reason::quoting(
+                "the derived answer fits several options",
+                &self.written(value, kind),
+            )),
         })
     }
 

@@ -13,7 +13,13 @@ pub trait Observer {
     }
 
     /// A rule has added a row, which rests on these.
-    fn derived(&mut self, _rule: RuleId, _fact: (RelationId, Row), _premises: &[(RelationId, Row)]) {}
+    fn derived(
+        &mut self,
+        _rule: RuleId,
+        _fact: (RelationId, Row),
+        _premises: &[(RelationId, Row)],
+    ) {
+    }
 
     /// See [`Backend::note_match`](crate::engine::Backend::note_match).
     fn matched(&mut self, _output: RelationId) {}
@@ -51,14 +57,19 @@ impl<const COUNT: usize> Registers for [Register; COUNT] {
     #[inline(always)]
     fn read(&self, registers: &[Value]) -> impl AsRef<[Value]> + use<COUNT> {
         let mut values = [0; COUNT];
-        values.iter_mut().zip(self).for_each(|(value, &register)| *value = registers[register]);
+        values
+            .iter_mut()
+            .zip(self)
+            .for_each(|(value, &register)| *value = registers[register]);
         values
     }
 }
 
 impl Registers for Vec<Register> {
     fn read(&self, registers: &[Value]) -> impl AsRef<[Value]> + use<> {
-        self.iter().map(|&register| registers[register]).collect::<smallvec::SmallVec<[_; 12]>>()
+        self.iter()
+            .map(|&register| registers[register])
+            .collect::<smallvec::SmallVec<[_; 12]>>()
     }
 }
 

@@ -24,7 +24,10 @@ pub struct Executable {
 
 impl From<Program> for Executable {
     fn from(program: Program) -> Self {
-        Self { bodies: [(); 3].map(|()| program.rules.iter().map(|_| OnceLock::new()).collect()), program }
+        Self {
+            bodies: [(); 3].map(|()| program.rules.iter().map(|_| OnceLock::new()).collect()),
+            program,
+        }
     }
 }
 
@@ -53,8 +56,14 @@ impl Executable {
 }
 
 impl Backend for Executable {
-    fn derive(&self, rule: RuleId, fresh: Range<Row>, evaluation: &mut Evaluation) -> Result<(), Fault> {
-        self.body(rule, Mode::Unwatched).run(fresh, evaluation, &mut ())
+    fn derive(
+        &self,
+        rule: RuleId,
+        fresh: Range<Row>,
+        evaluation: &mut Evaluation,
+    ) -> Result<(), Fault> {
+        self.body(rule, Mode::Unwatched)
+            .run(fresh, evaluation, &mut ())
     }
 }
 
@@ -67,12 +76,19 @@ pub struct Watcher<'p, O> {
 
 impl<'p, O> Watcher<'p, O> {
     pub fn new(program: &'p Executable, observer: O) -> Self {
-        Self { program, mode: Mode::Watched, observer: observer.into() }
+        Self {
+            program,
+            mode: Mode::Watched,
+            observer: observer.into(),
+        }
     }
 
     /// It takes the steps as the author wrote them, even of a rule that cannot derive anything.
     pub fn as_written(program: &'p Executable, observer: O) -> Self {
-        Self { mode: Mode::AsWritten, ..Self::new(program, observer) }
+        Self {
+            mode: Mode::AsWritten,
+            ..Self::new(program, observer)
+        }
     }
 
     pub fn into_observer(self) -> O {
@@ -81,8 +97,15 @@ impl<'p, O> Watcher<'p, O> {
 }
 
 impl<O: Observer> Backend for Watcher<'_, O> {
-    fn derive(&self, rule: RuleId, fresh: Range<Row>, evaluation: &mut Evaluation) -> Result<(), Fault> {
-        self.program.body(rule, self.mode).run(fresh, evaluation, &mut *self.observer.borrow_mut())
+    fn derive(
+        &self,
+        rule: RuleId,
+        fresh: Range<Row>,
+        evaluation: &mut Evaluation,
+    ) -> Result<(), Fault> {
+        self.program
+            .body(rule, self.mode)
+            .run(fresh, evaluation, &mut *self.observer.borrow_mut())
     }
 
     fn note_match(&self, output: RelationId) {

@@ -16,8 +16,12 @@ pub struct Columns {
 impl Columns {
     #[inline(always)]
     pub fn fit(&self, row: &[Value], registers: &mut [Value]) -> bool {
-        self.bound.iter().for_each(|&(column, register)| registers[register] = row[column]);
-        self.checked.iter().all(|&(column, register)| registers[register] == row[column])
+        self.bound
+            .iter()
+            .for_each(|&(column, register)| registers[register] = row[column]);
+        self.checked
+            .iter()
+            .all(|&(column, register)| registers[register] == row[column])
     }
 }
 
@@ -32,7 +36,10 @@ impl Scan {
     fn visit(&self, m: &mut Machine, mut next: impl FnMut(&Machine) -> Option<Row>) -> Outcome {
         while let Some(row) = next(m) {
             m.evaluation.spend(1)?;
-            if self.columns.fit(m.evaluation.row(self.relation, row, self.columns.width), m.registers) {
+            if self.columns.fit(
+                m.evaluation.row(self.relation, row, self.columns.width),
+                m.registers,
+            ) {
                 m.row = row;
                 if (self.then)(m)? {
                     return Ok(true);
@@ -69,14 +76,28 @@ impl Scan {
     }
 
     pub fn inside(self, index: IndexId, span: Register) -> Code {
-        Box::new(move |m| m.evaluation.inside(index, m.registers[span]).and_then(|ranks| self.visit_ranks(m, ranks)))
+        Box::new(move |m| {
+            m.evaluation
+                .inside(index, m.registers[span])
+                .and_then(|ranks| self.visit_ranks(m, ranks))
+        })
     }
 
     pub fn around(self, index: IndexId, span: Register) -> Code {
-        Box::new(move |m| m.evaluation.around(index, m.registers[span]).and_then(|ranks| self.visit_ranks(m, ranks)))
+        Box::new(move |m| {
+            m.evaluation
+                .around(index, m.registers[span])
+                .and_then(|ranks| self.visit_ranks(m, ranks))
+        })
     }
 
-    pub fn placed(self, index: IndexId, key: Vec<Register>, between: [Register; 2], order: Order) -> Code {
+    pub fn placed(
+        self,
+        index: IndexId,
+        key: Vec<Register>,
+        between: [Register; 2],
+        order: Order,
+    ) -> Code {
         with_registers!(key: 0 1 => move |m: &mut Machine| {
             let between = between.map(|register| m.registers[register]);
             let ranks = m.evaluation.placed(index, key.read(m.registers).as_ref(), between, order)?;
@@ -111,10 +132,14 @@ impl Read {
     fn visit(&self, m: &mut Machine, key: Row) -> Outcome {
         let moment = self.moment.map(|event| m.registers[event]);
         let found = match self.chain {
-            Some(chain) => m.evaluation.belief(self.relation, m.registers[chain], key, moment)?,
+            Some(chain) => m
+                .evaluation
+                .belief(self.relation, m.registers[chain], key, moment)?,
             None => m.evaluation.state(self.relation, key, moment),
         };
-        let Some((value, update)) = found else { return Ok(false) };
+        let Some((value, update)) = found else {
+            return Ok(false);
+        };
         (m.registers[self.value], m.row) = (value, update);
         (self.then)(m)
     }
@@ -131,7 +156,11 @@ impl Read {
         Box::new(move |m| {
             for key in 0..m.evaluation.keys(self.relation)? {
                 m.evaluation.spend(1)?;
-                if keys.fit(m.evaluation.key(self.relation, key, keys.width), m.registers) && self.visit(m, key)? {
+                if keys.fit(
+                    m.evaluation.key(self.relation, key, keys.width),
+                    m.registers,
+                ) && self.visit(m, key)?
+                {
                     return Ok(true);
                 }
             }

@@ -33,11 +33,21 @@ impl Body {
             Mode::AsWritten => (rule.written_steps(), Vec::new()),
             _ => (&rule.steps, program.tables.rules[id].needs.clone()),
         };
-        let mut builder =
-            Builder { id, rule, is_watched: mode != Mode::Unwatched, registers: vec![0; rule.variables.len()] };
+        let mut builder = Builder {
+            id,
+            rule,
+            is_watched: mode != Mode::Unwatched,
+            registers: vec![0; rule.variables.len()],
+        };
         let code = builder.steps(steps, End::Derive);
-        builder.registers.resize(builder.registers.len().max(FEW_REGISTERS), 0);
-        Self { needs, registers: builder.registers, code }
+        builder
+            .registers
+            .resize(builder.registers.len().max(FEW_REGISTERS), 0);
+        Self {
+            needs,
+            registers: builder.registers,
+            code,
+        }
     }
 
     #[inline]
@@ -52,12 +62,22 @@ impl Body {
                 return Ok(());
             }
         }
-        let registers: &mut [Value] = match <[Value; FEW_REGISTERS]>::try_from(&self.registers[..]) {
+        let registers: &mut [Value] = match <[Value; FEW_REGISTERS]>::try_from(&self.registers[..])
+        {
             Ok(few) => &mut { few },
             Err(_) => &mut self.registers.clone(),
         };
         let (collector, premises) = (Collector::IDLE, Vec::new());
-        (self.code)(&mut Machine { evaluation, registers, fresh, collector, row: 0, observer, premises }).map(drop)
+        (self.code)(&mut Machine {
+            evaluation,
+            registers,
+            fresh,
+            collector,
+            row: 0,
+            observer,
+            premises,
+        })
+        .map(drop)
     }
 }
 
@@ -81,7 +101,10 @@ struct Builder<'r> {
 }
 
 /// A step that holds in at most one way.
-fn provided(holds: impl Fn(&mut Machine) -> Result<bool, Fault> + Send + Sync + 'static, then: Code) -> Code {
+fn provided(
+    holds: impl Fn(&mut Machine) -> Result<bool, Fault> + Send + Sync + 'static,
+    then: Code,
+) -> Code {
     Box::new(move |m| if holds(m)? { then(m) } else { Ok(false) })
 }
 
@@ -91,7 +114,10 @@ fn giving(
     value: impl Fn(&mut Machine) -> Result<Option<Value>, Fault> + Send + Sync + 'static,
     then: Code,
 ) -> Code {
-    provided(move |m| Ok(value(m)?.map(|value| m.registers[result] = value).is_some()), then)
+    provided(
+        move |m| Ok(value(m)?.map(|value| m.registers[result] = value).is_some()),
+        then,
+    )
 }
 
 fn compare(left: Register, comparison: Comparison, right: Register, then: Code) -> Code {
@@ -100,7 +126,9 @@ fn compare(left: Register, comparison: Comparison, right: Register, then: Code) 
         Comparison::Unequal => provided(move |m| Ok(m.registers[left] != m.registers[right]), then),
         Comparison::Less => provided(move |m| Ok(m.registers[left] < m.registers[right]), then),
         Comparison::AtMost => provided(move |m| Ok(m.registers[left] <= m.registers[right]), then),
-        Comparison::Greater | Comparison::AtLeast => compare(right, comparison.mirrored(), left, then),
+        Comparison::Greater | Comparison::AtLeast => {
+            compare(right, comparison.mirrored(), left, then)
+        }
     }
 }
 
@@ -139,7 +167,10 @@ impl Builder<'_> {
     }
 
     fn columns(&mut self, slots: &[Slot]) -> Columns {
-        let mut columns = Columns { width: slots.len(), ..Columns::default() };
+        let mut columns = Columns {
+            width: slots.len(),
+            ..Columns::default()
+        };
         for (column, &slot) in slots.iter().enumerate() {
             match slot {
                 Slot::Skip => {}
@@ -152,9 +183,16 @@ impl Builder<'_> {
 
     /// Where a value for a slot goes, and what then follows.
     fn result(&mut self, slot: Slot, then: Code) -> (Register, Code) {
-        let register = if let Slot::Bind(variable) = slot { variable } else { self.spare_register(0) };
+        let register = if let Slot::Bind(variable) = slot {
+            variable
+        } else {
+            self.spare_register(0)
+        };
         match slot.checked() {
-            Some(term) => (register, compare(register, Comparison::Equal, self.register(term), then)),
+            Some(term) => (
+                register,
+                compare(register, Comparison::Equal, self.register(term), then),
+            ),
             None => (register, then),
         }
     }
@@ -172,7 +210,8 @@ impl Builder<'_> {
             m.premises.push((relation, m.row));
             let before = m.premises.len() - 1;
             let stopped = then(m)?;
-            m.premises.truncate(if stopped { usize::MAX } else { before });
+            m.premises
+                .truncate(if stopped { usize::MAX } else { before });
             Ok(stopped)
         })
     }
@@ -187,9 +226,10 @@ impl Builder<'_> {
         };
         let (id, steps_left) = (self.id, steps.len());
         match end {
-            End::Derive if self.is_watched => {
-                provided(move |m| Ok(m.observer.reach(id, steps_left, m.registers)), code)
-            }
+            End::Derive if self.is_watched => provided(
+                move |m| Ok(m.observer.reach(id, steps_left, m.registers)),
+                code,
+            ),
             _ => code,
         }
     }
@@ -198,8 +238,10 @@ impl Builder<'_> {
         match end {
             End::Derive => {
                 let (id, head, is_watched) = (self.id, self.rule.head, self.is_watched);
-                let (values, confirms) =
-                    (self.all_registers(&self.rule.values), self.rule.confirms.map(|term| self.register(term)));
+                let (values, confirms) = (
+                    self.all_registers(&self.rule.values),
+                    self.rule.confirms.map(|term| self.register(term)),
+                );
                 with_registers!(values: 1 2 3 4 5 6 => move |m: &mut Machine| {
                     confirms.into_iter().for_each(|number| m.evaluation.confirm(m.registers[number]));
                     if let (Some(row), true) = (m.evaluation.insert(head, values.read(m.registers).as_ref())?, is_watched) {
@@ -220,32 +262,70 @@ impl Builder<'_> {
     }
 
     fn search(&mut self, steps: &[Located<Step>]) -> Code {
-        self.steps(steps, End::Stop { has_premises: false })
+        self.steps(
+            steps,
+            End::Stop {
+                has_premises: false,
+            },
+        )
     }
 
     fn step(&mut self, step: &Step, end: End, then: Code) -> Code {
         match *step {
-            Step::Scan { relation, ref access, ref columns } => {
-                let scan =
-                    Scan { relation, columns: self.columns(columns), then: self.resting_on(relation, end, then) };
+            Step::Scan {
+                relation,
+                ref access,
+                ref columns,
+            } => {
+                let scan = Scan {
+                    relation,
+                    columns: self.columns(columns),
+                    then: self.resting_on(relation, end, then),
+                };
                 match *access {
                     Access::All => scan.all(),
                     Access::Fresh => scan.fresh(),
                     Access::Keyed { index, ref key } => scan.keyed(index, self.all_registers(key)),
                     Access::Inside { index, span } => scan.inside(index, self.register(span)),
                     Access::Around { index, span } => scan.around(index, self.register(span)),
-                    Access::Placed { index, ref key, between, order } => {
-                        scan.placed(index, self.all_registers(key), between.map(|term| self.register(term)), order)
-                    }
+                    Access::Placed {
+                        index,
+                        ref key,
+                        between,
+                        order,
+                    } => scan.placed(
+                        index,
+                        self.all_registers(key),
+                        between.map(|term| self.register(term)),
+                        order,
+                    ),
                 }
             }
             Step::Each { list, item } => each(self.register(list), self.columns(&[item]), then),
-            Step::Read { relation, chain, ref keys, moment, value } => {
+            Step::Read {
+                relation,
+                chain,
+                ref keys,
+                moment,
+                value,
+            } => {
                 let (value, then) = self.result(value, self.resting_on(relation, end, then));
-                let (chain, moment) =
-                    (chain.map(|chain| self.register(chain)), moment.map(|event| self.register(event)));
-                let read = Read { relation, chain, moment, value, then };
-                match keys.iter().map(|slot| slot.checked()).collect::<Option<Vec<_>>>() {
+                let (chain, moment) = (
+                    chain.map(|chain| self.register(chain)),
+                    moment.map(|event| self.register(event)),
+                );
+                let read = Read {
+                    relation,
+                    chain,
+                    moment,
+                    value,
+                    then,
+                };
+                match keys
+                    .iter()
+                    .map(|slot| slot.checked())
+                    .collect::<Option<Vec<_>>>()
+                {
                     Some(key) => read.one_key(self.all_registers(&key)),
                     None => read.all_keys(self.columns(keys)),
                 }
@@ -259,15 +339,28 @@ impl Builder<'_> {
             }
             Step::Within(inner, outer) => {
                 let (inner, outer) = (self.register(inner), self.register(outer));
-                provided(move |m| Ok(Span::unpack(m.registers[outer]).contains(Span::unpack(m.registers[inner]))), then)
+                provided(
+                    move |m| {
+                        Ok(Span::unpack(m.registers[outer])
+                            .contains(Span::unpack(m.registers[inner])))
+                    },
+                    then,
+                )
             }
-            Step::Call { function, ref arguments, result } => {
+            Step::Call {
+                function,
+                ref arguments,
+                result,
+            } => {
                 let (result, then) = self.result(result, then);
                 call(function, self.all_registers(arguments), result, then)
             }
             Step::Matches { span, test, whole } => {
                 let span = self.register(span);
-                provided(move |m| m.evaluation.test(test, m.registers[span], whole), then)
+                provided(
+                    move |m| m.evaluation.test(test, m.registers[span], whole),
+                    then,
+                )
             }
             Step::IsSmall(relation) => provided(move |m| m.evaluation.is_small(relation), then),
             Step::Not(ref steps) => {
@@ -278,18 +371,33 @@ impl Builder<'_> {
                 let branches: Vec<_> = branches.iter().map(|steps| self.search(steps)).collect();
                 provided(
                     move |m| {
-                        branches.iter().map(|search| search(m)).find(|held| *held != Ok(false)).unwrap_or(Ok(false))
+                        branches
+                            .iter()
+                            .map(|search| search(m))
+                            .find(|held| *held != Ok(false))
+                            .unwrap_or(Ok(false))
                     },
                     then,
                 )
             }
-            Step::Once { ref steps, ref memo } => self.once(steps, memo.as_ref(), self.has_premises(end), then),
-            Step::Aggregate { aggregate, ref values, ref steps, result, enough } => {
+            Step::Once {
+                ref steps,
+                ref memo,
+            } => self.once(steps, memo.as_ref(), self.has_premises(end), then),
+            Step::Aggregate {
+                aggregate,
+                ref values,
+                ref steps,
+                result,
+                enough,
+            } => {
                 let collect = self.steps(steps, End::Collect(values, enough.unwrap_or(usize::MAX)));
                 let fold = move |m: &mut Machine| {
-                    let outer = std::mem::replace(&mut m.collector, m.evaluation.collector(aggregate));
+                    let outer =
+                        std::mem::replace(&mut m.collector, m.evaluation.collector(aggregate));
                     collect(m)?;
-                    m.evaluation.fold(std::mem::replace(&mut m.collector, outer))
+                    m.evaluation
+                        .fold(std::mem::replace(&mut m.collector, outer))
                 };
                 let (result, then) = self.result(result, then);
                 giving(result, fold, then)
@@ -297,19 +405,31 @@ impl Builder<'_> {
         }
     }
 
-    fn once(&mut self, steps: &[Located<Step>], memo: Option<&Memo>, has_premises: bool, then: Code) -> Code {
+    fn once(
+        &mut self,
+        steps: &[Located<Step>],
+        memo: Option<&Memo>,
+        has_premises: bool,
+        then: Code,
+    ) -> Code {
         let search = self.steps(steps, End::Stop { has_premises });
         // What is remembered has no rows to show.
         if has_premises && steps.iter().any(|step| step.is_loop()) {
             return Box::new(move |m| {
                 let before = m.premises.len();
                 let stopped = search(m)? && then(m)?;
-                m.premises.truncate(if stopped { usize::MAX } else { before });
+                m.premises
+                    .truncate(if stopped { usize::MAX } else { before });
                 Ok(stopped)
             });
         }
-        let Some(Memo { inputs, output }) = memo else { return provided(search, then) };
-        let (inputs, output) = (self.all_registers(inputs), output.unwrap_or_else(|| self.spare_register(0)));
+        let Some(Memo { inputs, output }) = memo else {
+            return provided(search, then);
+        };
+        let (inputs, output) = (
+            self.all_registers(inputs),
+            output.unwrap_or_else(|| self.spare_register(0)),
+        );
         with_registers!(inputs: 1 2 3 => move |m: &mut Machine| {
             let inputs = inputs.read(m.registers);
             let result = match m.evaluation.recall(inputs.as_ref()) {

@@ -15,22 +15,34 @@ type Clue = (usize, Vec<ColumnId>);
 pub struct Clues(FxHashMap<GroupId, Option<Clue>>);
 
 impl Clues {
-    pub fn column(&mut self, node: Node, graph: &Graph, lexicon: &mut LexiconBuilder) -> Option<ColumnId> {
+    pub fn column(
+        &mut self,
+        node: Node,
+        graph: &Graph,
+        lexicon: &mut LexiconBuilder,
+    ) -> Option<ColumnId> {
         let (words, columns) = self.of(node, graph, lexicon)?;
         (words <= MOST_WORDS).then(|| lexicon.union(&columns))
     }
 
     fn of(&mut self, node: Node, graph: &Graph, lexicon: &LexiconBuilder) -> Option<Clue> {
         match node {
-            Node::Take(column) | Node::Phrase(column, _) | Node::Check(column) => match graph.derivation(column) {
-                Some(Derived::Ahead(pattern) | Derived::Behind { pattern, .. }) => self.of(pattern, graph, lexicon),
-                Some(Derived::Regex(_)) => None,
-                None => Some((lexicon.rare_members(column)?, vec![column])),
-            },
+            Node::Take(column) | Node::Phrase(column, _) | Node::Check(column) => {
+                match graph.derivation(column) {
+                    Some(Derived::Ahead(pattern) | Derived::Behind { pattern, .. }) => {
+                        self.of(pattern, graph, lexicon)
+                    }
+                    Some(Derived::Regex(_)) => None,
+                    None => Some((lexicon.rare_members(column)?, vec![column])),
+                }
+            }
             Node::Group(id) if let Some(known) = self.0.get(&id) => known.clone(),
             Node::Group(id) => {
                 let group = graph.group_of(node)?;
-                let mut parts = group.parts.iter().map(|&part| self.of(part, graph, lexicon));
+                let mut parts = group
+                    .parts
+                    .iter()
+                    .map(|&part| self.of(part, graph, lexicon));
                 let clue = match group.kind {
                     GroupKind::Sequence => parts.flatten().min(),
                     GroupKind::Choice => parts.try_fold(Clue::default(), |all, part| {

@@ -52,24 +52,40 @@ impl<'a> Dependencies<'a> {
                 if !graph.contains_node(needed) {
                     pending.push(needed);
                 }
-                graph.add_edge(node, needed, graph.edge_weight(node, needed).map_or(need, |&known| known.max(need)));
+                graph.add_edge(
+                    node,
+                    needed,
+                    graph
+                        .edge_weight(node, needed)
+                        .map_or(need, |&known| known.max(need)),
+                );
             }
         }
         graph
     }
 
     /// The rules of a relation. Built-in ones get theirs from the route's modules alone.
-    pub fn rules_of(self, relation: RelationId) -> impl Iterator<Item = (RuleId, Option<RelationId>)> + 'a {
+    pub fn rules_of(
+        self,
+        relation: RelationId,
+    ) -> impl Iterator<Item = (RuleId, Option<RelationId>)> + 'a {
         let is_shared = self.checked.relations[relation].kind == RelationKind::Builtin;
-        let applies =
-            move |&(rule, _): &(RuleId, _)| !is_shared || self.scope.modules.contains(&self.rules.origins[rule].module);
+        let applies = move |&(rule, _): &(RuleId, _)| {
+            !is_shared
+                || self
+                    .scope
+                    .modules
+                    .contains(&self.rules.origins[rule].module)
+        };
         self.rules.by_head[relation].iter().copied().filter(applies)
     }
 
     pub fn blocks(self, kind: BlockKind) -> impl Iterator<Item = usize> + 'a {
         let blocks = self.checked.blocks.iter().enumerate();
         blocks
-            .filter(move |(_, block)| block.kind == kind && self.scope.modules.contains(&block.module))
+            .filter(move |(_, block)| {
+                block.kind == kind && self.scope.modules.contains(&block.module)
+            })
             .map(|(id, _)| id)
     }
 
@@ -84,9 +100,21 @@ impl<'a> Dependencies<'a> {
 
     /// The alternatives of an open pattern on this route.
     pub fn alternatives(self, open: usize) -> impl Iterator<Item = &'a Pattern> + 'a {
-        let added = self.scope.modules.iter().flat_map(move |&module| &self.checked.modules[module].pattern_extensions);
-        let own = self.checked.open_patterns.get(&open).map(|pattern| &pattern.node);
-        own.into_iter().chain(added.filter(move |(id, _)| *id == open).map(|(_, pattern)| pattern))
+        let added = self
+            .scope
+            .modules
+            .iter()
+            .flat_map(move |&module| &self.checked.modules[module].pattern_extensions);
+        let own = self
+            .checked
+            .open_patterns
+            .get(&open)
+            .map(|pattern| &pattern.node);
+        own.into_iter().chain(
+            added
+                .filter(move |(id, _)| *id == open)
+                .map(|(_, pattern)| pattern),
+        )
     }
 
     fn needs(self, node: Node) -> Vec<(Node, Need)> {
@@ -98,21 +126,31 @@ impl<'a> Dependencies<'a> {
             Node::Polarity => {
                 for block in self.blocks(BlockKind::Cues) {
                     needs.push(implied(Node::Block(block)));
-                    let scopes =
-                        self.checked.blocks[block].rules.iter().filter_map(|rule| Some((rule.cue?.2, rule.pattern.at)));
-                    needs.extend(scopes.map(|(scope, at)| (Node::Relation(scope), Need::Finished(at))));
+                    let scopes = self.checked.blocks[block]
+                        .rules
+                        .iter()
+                        .filter_map(|rule| Some((rule.cue?.2, rule.pattern.at)));
+                    needs.extend(
+                        scopes.map(|(scope, at)| (Node::Relation(scope), Need::Finished(at))),
+                    );
                 }
             }
             Node::Block(block) => {
                 let block = &self.checked.blocks[block];
                 needs.extend((block.kind == BlockKind::Extract).then_some(implied(Node::Polarity)));
-                block.rules.iter().for_each(|rule| self.elements(&rule.pattern, rule.pattern.at, &mut needs));
+                block
+                    .rules
+                    .iter()
+                    .for_each(|rule| self.elements(&rule.pattern, rule.pattern.at, &mut needs));
             }
             Node::Relation(builtin::UNREAD) => {
                 for block in self.blocks(BlockKind::Extract) {
                     needs.push(implied(Node::Block(block)));
                 }
-                needs.extend(self.confirming().map(|rule| (Node::Relation(rule.head), Need::Finished(rule.at))));
+                needs.extend(
+                    self.confirming()
+                        .map(|rule| (Node::Relation(rule.head), Need::Finished(rule.at))),
+                );
             }
             Node::Relation(relation) => {
                 match self.checked.relations[relation].kind {
@@ -121,14 +159,30 @@ impl<'a> Dependencies<'a> {
                             block.rules.iter().any(|rule| rule.output == relation)
                         };
                         needs.extend(
-                            self.checked.blocks.iter().position(fills).map(|block| implied(Node::Block(block))),
+                            self.checked
+                                .blocks
+                                .iter()
+                                .position(fills)
+                                .map(|block| implied(Node::Block(block))),
                         );
                     }
-                    RelationKind::Weigh { evidence } => needs.push(implied(Node::Relation(evidence))),
+                    RelationKind::Weigh { evidence } => {
+                        needs.push(implied(Node::Relation(evidence)))
+                    }
                     RelationKind::Asked => {
-                        for ask in self.checked.asks.iter().filter(|ask| ask.result == relation) {
+                        for ask in self
+                            .checked
+                            .asks
+                            .iter()
+                            .filter(|ask| ask.result == relation)
+                        {
                             let shown = ask.settings.shown.iter().map(|shown| shown.relation);
-                            let read = ask.fields.iter().map(|field| field.choices).chain(shown).chain([ask.requests]);
+                            let read = ask
+                                .fields
+                                .iter()
+                                .map(|field| field.choices)
+                                .chain(shown)
+                                .chain([ask.requests]);
                             needs.extend(read.map(|read| implied(Node::Relation(read))));
                         }
                     }
@@ -136,7 +190,8 @@ impl<'a> Dependencies<'a> {
                     RelationKind::State | RelationKind::Belief => needs.push(implied(Node::Time)),
                     _ => {}
                 }
-                self.rules_of(relation).for_each(|(rule, _)| self.rule_needs(&self.rules.bodies[rule], &mut needs));
+                self.rules_of(relation)
+                    .for_each(|(rule, _)| self.rule_needs(&self.rules.bodies[rule], &mut needs));
             }
         }
         needs
@@ -146,29 +201,50 @@ impl<'a> Dependencies<'a> {
         let kind = self.checked.relations[rule.head].kind;
         for outer in &rule.steps {
             let mut visit = |step: &crate::syntax::Located<Step>| {
-                let strict = if matches!(outer.node, Step::Not(_)) { Need::Negated } else { Need::Finished }(step.at);
+                let strict = if matches!(outer.node, Step::Not(_)) {
+                    Need::Negated
+                } else {
+                    Need::Finished
+                }(step.at);
                 match step.node {
-                    Step::Scan { relation, .. } if kind == RelationKind::Derived && std::ptr::eq(step, outer) => {
+                    Step::Scan { relation, .. }
+                        if kind == RelationKind::Derived && std::ptr::eq(step, outer) =>
+                    {
                         needs.push((Node::Relation(relation), Need::Rows));
                     }
-                    Step::Read { relation, chain: None, moment: Moment::Before(event), .. }
-                        if kind == RelationKind::State
-                            && event == rule.values[0]
-                            && self.checked.clocks[&relation] == self.checked.clocks[&rule.head] =>
+                    Step::Read {
+                        relation,
+                        chain: None,
+                        moment: Moment::Before(event),
+                        ..
+                    } if kind == RelationKind::State
+                        && event == rule.values[0]
+                        && self.checked.clocks[&relation] == self.checked.clocks[&rule.head] =>
                     {
                         needs.push((Node::Relation(relation), Need::Earlier));
                     }
                     Step::Scan { relation, .. } | Step::Read { relation, .. } => {
                         needs.push((Node::Relation(relation), strict))
                     }
-                    Step::Call { function: Function::Polarity, .. } => needs.push((Node::Polarity, strict)),
-                    Step::Call { function: Function::Time, .. } => needs.push((Node::Time, strict)),
-                    Step::Matches { test, .. } => self.elements(&self.checked.pattern_tests[test], step.at, needs),
+                    Step::Call {
+                        function: Function::Polarity,
+                        ..
+                    } => needs.push((Node::Polarity, strict)),
+                    Step::Call {
+                        function: Function::Time,
+                        ..
+                    } => needs.push((Node::Time, strict)),
+                    Step::Matches { test, .. } => {
+                        self.elements(&self.checked.pattern_tests[test], step.at, needs)
+                    }
                     _ => {}
                 }
             };
             visit(outer);
-            outer.inner().iter().for_each(|inner| ir::walk(inner, &mut visit));
+            outer
+                .inner()
+                .iter()
+                .for_each(|inner| ir::walk(inner, &mut visit));
         }
     }
 
@@ -176,7 +252,9 @@ impl<'a> Dependencies<'a> {
         let (mut pending, mut opened) = (vec![pattern], Vec::new());
         while let Some(pattern) = pending.pop() {
             match *pattern {
-                Pattern::Fact { relation, .. } => needs.push((Node::Element(relation), Need::Finished(at))),
+                Pattern::Fact { relation, .. } => {
+                    needs.push((Node::Element(relation), Need::Finished(at)))
+                }
                 Pattern::Open(open) if !opened.contains(&open) => {
                     opened.push(open);
                     pending.extend(self.alternatives(open));
@@ -188,24 +266,49 @@ impl<'a> Dependencies<'a> {
 
     /// The fault in a group of nodes that all need each other, if it has one.
     pub fn cycle(self, graph: &Graph, group: &[Node]) -> Option<Diagnostic> {
-        let inside = group.iter().flat_map(|&node| graph.edges(node)).filter(|(_, to, _)| group.contains(to));
-        let (from, to, need) =
-            inside.max_by_key(|(_, _, need)| **need).filter(|(_, _, need)| **need >= Need::Implied)?;
+        let inside = group
+            .iter()
+            .flat_map(|&node| graph.edges(node))
+            .filter(|(_, to, _)| group.contains(to));
+        let (from, to, need) = inside
+            .max_by_key(|(_, _, need)| **need)
+            .filter(|(_, _, need)| **need >= Need::Implied)?;
         let (_, path) = petgraph::algo::astar(graph, to, |node| node == from, |_| 1, |_| 0)?;
-        let mut names: Vec<_> = [from].iter().chain(&path).filter_map(|&node| self.name(node)).collect();
+        let mut names: Vec<_> = [from]
+            .iter()
+            .chain(&path)
+            .filter_map(|&node| self.name(node))
+            .collect();
         names.dedup();
-        let names = if names.len() == 1 { format!("{0} → {0}", names[0]) } else { names.join(" → ") };
+        let names = if names.len() == 1 {
+            format!("{0} → {0}", names[0])
+        } else {
+            names.join(" → ")
+        };
         Some(match *need {
             Need::Negated(at) => {
                 let help = "a relation cannot depend on its own absence; split it in two";
-                Diagnostic::new(Code::Cycle, at, format!("a cycle runs through this negation: {names}"), help)
+                Diagnostic::new(
+                    Code::Cycle,
+                    at,
+                    format!("a cycle runs through this negation: {names}"),
+                    help,
+                )
             }
             need => {
-                let defined =
-                    group.iter().find_map(|node| if let Node::Relation(id) = node { Some(*id) } else { None });
-                let at = if let Need::Finished(at) = need { at } else { self.checked.relations[defined?].at };
-                let help =
-                    "only plain conditions can be recursive, and states that read each other before their own event";
+                let defined = group.iter().find_map(|node| {
+                    if let Node::Relation(id) = node {
+                        Some(*id)
+                    } else {
+                        None
+                    }
+                });
+                let at = if let Need::Finished(at) = need {
+                    at
+                } else {
+                    self.checked.relations[defined?].at
+                };
+                let help = "only plain conditions can be recursive, and states that read each other before their own event";
                 Diagnostic::new(
                     Code::Cycle,
                     at,

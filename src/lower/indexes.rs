@@ -24,7 +24,11 @@ impl Indexes {
 
     /// All facts of a relation in text order.
     pub fn by_start(&mut self, relation: RelationId) -> IndexId {
-        self.add(Index { relation, key: 0, kind: IndexKind::Sorted(Place::Start) })
+        self.add(Index {
+            relation,
+            key: 0,
+            kind: IndexKind::Sorted(Place::Start),
+        })
     }
 
     pub fn finish(self) -> Vec<Index> {

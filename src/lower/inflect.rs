@@ -17,7 +17,11 @@ pub fn simple_inflections(checked: &Checked, inflection: usize) -> Vec<&Inflecti
 }
 
 /// The first rewrite that fits gives the forms. A word that none fits stays as it is. `None` is past the budget.
-pub fn inflect(inflection: &Inflection, phrase: &Phrase, budget: &mut Budget) -> Option<Vec<Phrase>> {
+pub fn inflect(
+    inflection: &Inflection,
+    phrase: &Phrase,
+    budget: &mut Budget,
+) -> Option<Vec<Phrase>> {
     let (Inflection::Rewrites { at_end, rewrites }, false) = (inflection, phrase.is_empty()) else {
         return budget.affords(1).then(Vec::new);
     };
@@ -28,10 +32,14 @@ pub fn inflect(inflection: &Inflection, phrase: &Phrase, budget: &mut Budget) ->
         Selector::Word(own) => own == word,
         Selector::Regex(regex) => regex.is_match(word),
     });
-    let Some((selector, forms)) = fitting else { return Some(vec![phrase.clone()]) };
+    let Some((selector, forms)) = fitting else {
+        return Some(vec![phrase.clone()]);
+    };
     let in_phrase = |form: &String| {
         let most_bytes = form.len() + form.matches('$').count() * word.len();
-        budget.affords(4 * phrase.len() + most_bytes / 8).then_some(())?;
+        budget
+            .affords(4 * phrase.len() + most_bytes / 8)
+            .then_some(())?;
         let words = match selector {
             Selector::Word(_) => split_words(form),
             Selector::Regex(regex) => split_words(&regex.replace(word, form)),

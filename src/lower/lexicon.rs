@@ -35,28 +35,66 @@ impl LexiconBuilder {
     pub fn new(checked: &Checked) -> Self {
         let (budget, words) = (checked.budget.clone(), checked.texts.clone());
         let (lexicon, traits, synonyms, prefixes, members, sets, forms) = Default::default();
-        let mut builder = Self { budget, lexicon, words, traits, synonyms, prefixes, members, sets, forms };
+        let mut builder = Self {
+            budget,
+            lexicon,
+            words,
+            traits,
+            synonyms,
+            prefixes,
+            members,
+            sets,
+            forms,
+        };
         let tokens = &checked.tokens;
         for (bit, sets) in tokens.sets.iter().enumerate() {
-            let entries = builder.entries(checked, &checked.leaves(&Words::Union(sets.clone()), &[]));
-            let words: Vec<_> = entries.iter().filter_map(|entry| entry.first().copied()).collect();
-            words.into_iter().for_each(|word| builder.note(word, 1 << bit | traits::LISTED));
+            let entries =
+                builder.entries(checked, &checked.leaves(&Words::Union(sets.clone()), &[]));
+            let words: Vec<_> = entries
+                .iter()
+                .filter_map(|entry| entry.first().copied())
+                .collect();
+            words
+                .into_iter()
+                .for_each(|word| builder.note(word, 1 << bit | traits::LISTED));
         }
         for (ending, words) in &tokens.contractions {
             let words = words.iter().map(|word| builder.word(word)).collect();
             builder.lexicon.contractions.push((ending.clone(), words));
         }
-        builder.lexicon.contractions.sort_by(|(a, _), (b, _)| (b.len(), a).cmp(&(a.len(), b)));
-        builder.synonyms = tokens.synonyms.iter().map(|(key, main)| (builder.word(key), builder.word(main))).collect();
-        builder.lexicon.stemmer = tokens.stemmer.as_ref().map(|language| language.node.clone());
-        builder.lexicon.regexes = checked.regexes.iter().cloned().zip(column::FIRST_OF_WORDS..).collect();
-        let respelled = checked.spellings.iter().filter(|&(&key, spelling)| checked.texts[key] != *spelling);
-        builder.lexicon.spellings = respelled.map(|(&key, spelling)| (key as WordId, spelling.clone())).collect();
+        builder
+            .lexicon
+            .contractions
+            .sort_by(|(a, _), (b, _)| (b.len(), a).cmp(&(a.len(), b)));
+        builder.synonyms = tokens
+            .synonyms
+            .iter()
+            .map(|(key, main)| (builder.word(key), builder.word(main)))
+            .collect();
+        builder.lexicon.stemmer = tokens
+            .stemmer
+            .as_ref()
+            .map(|language| language.node.clone());
+        builder.lexicon.regexes = checked
+            .regexes
+            .iter()
+            .cloned()
+            .zip(column::FIRST_OF_WORDS..)
+            .collect();
+        let respelled = checked
+            .spellings
+            .iter()
+            .filter(|&(&key, spelling)| checked.texts[key] != *spelling);
+        builder.lexicon.spellings = respelled
+            .map(|(&key, spelling)| (key as WordId, spelling.clone()))
+            .collect();
         builder
     }
 
     fn word(&mut self, word: &str) -> WordId {
-        self.words.get_index_of(word).unwrap_or_else(|| self.words.insert_full(word.to_owned()).0) as WordId
+        self.words
+            .get_index_of(word)
+            .unwrap_or_else(|| self.words.insert_full(word.to_owned()).0) as WordId
     }
 
     fn note(&mut self, word: WordId, traits: u8) {
@@ -85,26 +123,41 @@ impl LexiconBuilder {
             if !self.forms.contains_key(&(literals, inflection)) {
                 let rules = inflection.map(|inflection| simple_inflections(checked, inflection));
                 let mut phrases = Vec::new();
-                for phrase in checked.literals[literals].iter().map(|literal| checked.phrase(literal)) {
+                for phrase in checked.literals[literals]
+                    .iter()
+                    .map(|literal| checked.phrase(literal))
+                {
                     let Some(rules) = &rules else {
                         phrases.push(phrase);
                         continue;
                     };
-                    phrases.extend(rules.iter().map_while(|rule| inflect(rule, &phrase, &mut self.budget)).flatten());
+                    phrases.extend(
+                        rules
+                            .iter()
+                            .map_while(|rule| inflect(rule, &phrase, &mut self.budget))
+                            .flatten(),
+                    );
                 }
-                let forms = phrases.iter().map(|phrase| phrase.iter().map(|word| self.word(word)).collect()).collect();
+                let forms = phrases
+                    .iter()
+                    .map(|phrase| phrase.iter().map(|word| self.word(word)).collect())
+                    .collect();
                 self.forms.insert((literals, inflection), forms);
             }
         }
-        leaves.iter().flat_map(|leaf| &self.forms[leaf]).take_while(|form| self.budget.affords(form.len())).collect()
+        leaves
+            .iter()
+            .flat_map(|leaf| &self.forms[leaf])
+            .take_while(|form| self.budget.affords(form.len()))
+            .collect()
     }
 
     /// Adds an entry of a set to the trie.
     fn prefix(&mut self, entry: &[WordId]) -> Prefix {
         self.note(entry[0], traits::LISTED);
-        entry[1..]
-            .iter()
-            .fold(entry[0], |shorter, &word| LONGER | self.prefixes.insert_full((shorter, word)).0 as Prefix)
+        entry[1..].iter().fold(entry[0], |shorter, &word| {
+            LONGER | self.prefixes.insert_full((shorter, word)).0 as Prefix
+        })
     }
 
     pub fn set(&mut self, checked: &Checked, words: &Words, extensions: &[&(usize, Words)]) -> Set {
@@ -113,21 +166,39 @@ impl LexiconBuilder {
         if let Some(known) = self.sets.get(&leaves) {
             return known.clone();
         }
-        let entries: Vec<_> =
-            self.entries(checked, &leaves).into_iter().filter(|entry| !entry.is_empty()).cloned().collect();
+        let entries: Vec<_> = self
+            .entries(checked, &leaves)
+            .into_iter()
+            .filter(|entry| !entry.is_empty())
+            .cloned()
+            .collect();
         let mut by_length: BTreeMap<u32, Vec<Prefix>> = BTreeMap::new();
-        entries.iter().for_each(|entry| by_length.entry(entry.len() as u32).or_default().push(self.prefix(entry)));
-        let set: Set = by_length.into_iter().map(|(length, members)| (length, self.column_of(members))).collect();
+        entries.iter().for_each(|entry| {
+            by_length
+                .entry(entry.len() as u32)
+                .or_default()
+                .push(self.prefix(entry))
+        });
+        let set: Set = by_length
+            .into_iter()
+            .map(|(length, members)| (length, self.column_of(members)))
+            .collect();
         self.sets.insert(leaves, set.clone());
         set
     }
 
     /// How many words and phrases a column has, unless it has one that nearly every frame holds.
     pub fn rare_members(&self, column: ColumnId) -> Option<usize> {
-        let members = self.members.get_index(column.checked_sub(self.first_set())? as usize)?;
+        let members = self
+            .members
+            .get_index(column.checked_sub(self.first_set())? as usize)?;
         let is_common = |&member: &Prefix| {
-            let is_stopword = self.traits.get(&member).is_some_and(|traits| traits & traits::STOPWORD != 0);
-            member & LONGER == 0 && (is_stopword || !self.words[member as usize].starts_with(char::is_alphanumeric))
+            let is_stopword = self
+                .traits
+                .get(&member)
+                .is_some_and(|traits| traits & traits::STOPWORD != 0);
+            member & LONGER == 0
+                && (is_stopword || !self.words[member as usize].starts_with(char::is_alphanumeric))
         };
         (!members.iter().any(is_common)).then_some(members.len())
     }
@@ -135,7 +206,9 @@ impl LexiconBuilder {
     /// A column of all that these columns of sets have.
     pub fn union(&mut self, columns: &[ColumnId]) -> ColumnId {
         let first_set = self.first_set();
-        let members = columns.iter().flat_map(|column| &self.members[(column - first_set) as usize]);
+        let members = columns
+            .iter()
+            .flat_map(|column| &self.members[(column - first_set) as usize]);
         self.column_of(members.copied().collect())
     }
 
@@ -149,12 +222,20 @@ impl LexiconBuilder {
         let first_set = self.first_set();
         let mut lexicon = self.lexicon;
         for (id, text) in (0..).zip(&self.words) {
-            let letters = Span::new(lexicon.letters.len() as u32, (lexicon.letters.len() + text.len()) as u32);
+            let letters = Span::new(
+                lexicon.letters.len() as u32,
+                (lexicon.letters.len() + text.len()) as u32,
+            );
             let traits = traits::MENTIONED | self.traits.get(&id).unwrap_or(&0);
-            lexicon.words.push(Word { traits, ..Word::unlisted(id, letters) });
+            lexicon.words.push(Word {
+                traits,
+                ..Word::unlisted(id, letters)
+            });
             lexicon.letters.push_str(text);
         }
-        self.synonyms.iter().for_each(|&(key, main)| lexicon.words[key as usize].synonym = main);
+        self.synonyms
+            .iter()
+            .for_each(|&(key, main)| lexicon.words[key as usize].synonym = main);
         Vocabulary::complete(&mut lexicon);
 
         // The columns of each word, and then of each longer prefix.
@@ -165,7 +246,11 @@ impl LexiconBuilder {
             .iter()
             .filter(|(shorter, _)| shorter & LONGER == 0)
             .map(|&(word, _)| (word, column::STARTS_PHRASE));
-        for (word, column) in starting.chain(self.prefixes.iter().map(|&(_, word)| (word, column::CONTINUES_PHRASE))) {
+        for (word, column) in starting.chain(
+            self.prefixes
+                .iter()
+                .map(|&(_, word)| (word, column::CONTINUES_PHRASE)),
+        ) {
             let known = &mut columns[word as usize];
             known.extend((known.last() != Some(&column)).then_some(column));
         }
@@ -174,18 +259,37 @@ impl LexiconBuilder {
         }
         for (column, members) in (first_set..).zip(&self.members) {
             let place = |member: Prefix| {
-                if member & LONGER == 0 { member as usize } else { words + (member & !LONGER) as usize }
+                if member & LONGER == 0 {
+                    member as usize
+                } else {
+                    words + (member & !LONGER) as usize
+                }
             };
-            members.iter().for_each(|&member| columns[place(member)].push(column));
+            members
+                .iter()
+                .for_each(|&member| columns[place(member)].push(column));
         }
         let mut classes = Interned::from_iter([None]);
-        let ids: Vec<_> = columns.into_iter().map(|columns| classes.insert_full(Some(columns)).0 as ClassId).collect();
-        lexicon.words.iter_mut().zip(&ids).for_each(|(word, &class)| word.class = class);
-        lexicon.phrases = self.prefixes.into_iter().zip((LONGER..).zip(ids[words..].iter().copied())).collect();
+        let ids: Vec<_> = columns
+            .into_iter()
+            .map(|columns| classes.insert_full(Some(columns)).0 as ClassId)
+            .collect();
+        lexicon
+            .words
+            .iter_mut()
+            .zip(&ids)
+            .for_each(|(word, &class)| word.class = class);
+        lexicon.phrases = self
+            .prefixes
+            .into_iter()
+            .zip((LONGER..).zip(ids[words..].iter().copied()))
+            .collect();
         for columns in classes {
             let first = lexicon.memberships.len() as u32;
             lexicon.memberships.extend(columns.unwrap_or_default());
-            lexicon.classes.push(Span::new(first, lexicon.memberships.len() as u32));
+            lexicon
+                .classes
+                .push(Span::new(first, lexicon.memberships.len() as u32));
         }
         lexicon
     }

@@ -36,21 +36,41 @@ impl Rules<'_> {
 }
 
 fn scanned(goal: &Goal) -> Option<RelationId> {
-    if let Goal::Scan(relation, _) = goal { Some(*relation) } else { None }
+    if let Goal::Scan(relation, _) = goal {
+        Some(*relation)
+    } else {
+        None
+    }
 }
 
-pub fn lower<'c>(checked: &'c Checked, indexes: &mut Indexes, faults: &mut Vec<Diagnostic>) -> Rules<'c> {
-    let edges =
-        checked.rules.iter().flat_map(|rule| rule.goals.iter().filter_map(|goal| Some((rule.head, scanned(goal)?))));
+pub fn lower<'c>(
+    checked: &'c Checked,
+    indexes: &mut Indexes,
+    faults: &mut Vec<Diagnostic>,
+) -> Rules<'c> {
+    let edges = checked.rules.iter().flat_map(|rule| {
+        rule.goals
+            .iter()
+            .filter_map(|goal| Some((rule.head, scanned(goal)?)))
+    });
     let mut groups: Vec<_> = (0..checked.relations.len()).collect();
     for group in petgraph::algo::kosaraju_scc(&DiGraphMap::<_, ()>::from_edges(edges)) {
-        group.iter().for_each(|&relation| groups[relation] = group[0]);
+        group
+            .iter()
+            .for_each(|&relation| groups[relation] = group[0]);
     }
-    let mut rules = Rules { by_head: vec![Vec::new(); groups.len()], ..Rules::default() };
+    let mut rules = Rules {
+        by_head: vec![Vec::new(); groups.len()],
+        ..Rules::default()
+    };
     for rule in &checked.rules {
-        let is_recursive =
-            |&goal: &usize| scanned(&rule.goals[goal]).is_some_and(|read| groups[read] == groups[rule.head]);
-        let mut firsts: Vec<_> = (0..rule.goals.len()).filter(is_recursive).map(Some).collect();
+        let is_recursive = |&goal: &usize| {
+            scanned(&rule.goals[goal]).is_some_and(|read| groups[read] == groups[rule.head])
+        };
+        let mut firsts: Vec<_> = (0..rule.goals.len())
+            .filter(is_recursive)
+            .map(Some)
+            .collect();
         if firsts.is_empty() {
             firsts.push(rule.trigger);
         } else {
@@ -58,24 +78,42 @@ pub fn lower<'c>(checked: &'c Checked, indexes: &mut Indexes, faults: &mut Vec<D
         }
         for first in firsts {
             let body = plan(rule, first, &checked.relations, indexes, faults);
-            rules.by_head[rule.head].push((rules.bodies.len(), first.and_then(|goal| scanned(&rule.goals[goal]))));
+            rules.by_head[rule.head].push((
+                rules.bodies.len(),
+                first.and_then(|goal| scanned(&rule.goals[goal])),
+            ));
             rules.shapes.push(shape(&body));
             rules.bodies.push(body);
             rules.origins.push(rule);
         }
     }
     let mut is_read = vec![false; groups.len()];
-    rules.shapes.iter().flat_map(|shape| &shape.needs).for_each(|&relation| is_read[relation] = true);
-    Rules { groups, is_read, ..rules }
+    rules
+        .shapes
+        .iter()
+        .flat_map(|shape| &shape.needs)
+        .for_each(|&relation| is_read[relation] = true);
+    Rules {
+        groups,
+        is_read,
+        ..rules
+    }
 }
 
 fn shape(rule: &ir::Rule) -> RuleShape {
     let needed = rule.steps.iter().filter_map(|step| match step.node {
-        Step::Scan { access: Access::Fresh, .. } => None,
+        Step::Scan {
+            access: Access::Fresh,
+            ..
+        } => None,
         Step::Scan { relation, .. } | Step::Read { relation, .. } => Some(relation),
         _ => None,
     });
-    RuleShape { head: rule.head, needs: needed.collect(), place: String::new() }
+    RuleShape {
+        head: rule.head,
+        needs: needed.collect(),
+        place: String::new(),
+    }
 }
 
 /// The values in a recursive rule's head that could take a new value on every round.
@@ -90,9 +128,14 @@ fn endless_values(rule: &program::Rule) -> Vec<Diagnostic> {
         for goal in &rule.goals {
             let (inputs, outputs) = goal.terms();
             let found = match goal.node {
-                Goal::Call(Add | Subtract | Multiply | Divide | Join | Stem | List | Append | Union, ..) => continue,
+                Goal::Call(
+                    Add | Subtract | Multiply | Divide | Join | Stem | List | Append | Union,
+                    ..,
+                ) => continue,
                 Goal::Aggregate { .. } => continue,
-                Goal::Compare(_, Comparison::Equal, _) if inputs.iter().any(|term| is_bounded(&bounded, term)) => {
+                Goal::Compare(_, Comparison::Equal, _)
+                    if inputs.iter().any(|term| is_bounded(&bounded, term)) =>
+                {
                     inputs
                 }
                 Goal::Scan(..) | Goal::Read { .. } => outputs,
@@ -103,10 +146,21 @@ fn endless_values(rule: &program::Rule) -> Vec<Diagnostic> {
         }
     }
     let is_given = |term: &Term| {
-        rule.goals.iter().any(|goal| <[_; 2]>::from(goal.terms()).iter().any(|terms| terms.contains(term)))
+        rule.goals.iter().any(|goal| {
+            <[_; 2]>::from(goal.terms())
+                .iter()
+                .any(|terms| terms.contains(term))
+        })
     };
-    let endless = rule.values.iter().filter(|value| !is_bounded(&bounded, value) && is_given(value));
-    let (message, help) =
-        ("a recursive rule cannot construct a value", "compute it in a second rule, or carry it in a state");
-    endless.map(|value| Diagnostic::new(Code::EndlessRecursion, value.at, message, help)).collect()
+    let endless = rule
+        .values
+        .iter()
+        .filter(|value| !is_bounded(&bounded, value) && is_given(value));
+    let (message, help) = (
+        "a recursive rule cannot construct a value",
+        "compute it in a second rule, or carry it in a state",
+    );
+    endless
+        .map(|value| Diagnostic::new(Code::EndlessRecursion, value.at, message, help))
+        .collect()
 }

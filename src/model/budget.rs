@@ -4,7 +4,10 @@ use crate::stream::Usage;
 use std::sync::{Condvar, Mutex};
 
 /// Why a request is withheld.
-pub const LIMITS: [&str; 2] = ["the limit on calls is reached", "the limit on cost is reached"];
+pub const LIMITS: [&str; 2] = [
+    "the limit on calls is reached",
+    "the limit on cost is reached",
+];
 
 /// Of a million tokens.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,17 +42,31 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(most_calls: Option<u64>, most_cost: Option<f64>, prices: Prices) -> Self {
-        Self { most_calls, most_cost, prices, ..Self::default() }
+        Self {
+            most_calls,
+            most_cost,
+            prices,
+            ..Self::default()
+        }
     }
 
     /// Runs `send` if its `worst` usage still fits, and charges the usage that it reports. Otherwise names the limit.
-    pub fn spend<T>(&self, worst: Usage, send: impl FnOnce() -> (T, Usage)) -> Result<T, &'static str> {
+    pub fn spend<T>(
+        &self,
+        worst: Usage,
+        send: impl FnOnce() -> (T, Usage),
+    ) -> Result<T, &'static str> {
         let worst = self.prices.of(worst);
-        let exceeds = |spent: &Spent| self.most_cost.is_some_and(|most| spent.cost + spent.reserved + worst > most);
+        let exceeds = |spent: &Spent| {
+            self.most_cost
+                .is_some_and(|most| spent.cost + spent.reserved + worst > most)
+        };
         // Requests in flight mostly cost less than is reserved for them, so wait for them before giving up.
         let spent = self.spent.lock().expect("no worker panics");
-        let mut spent =
-            self.settled.wait_while(spent, |spent| exceeds(spent) && spent.in_flight > 0).expect("nor here");
+        let mut spent = self
+            .settled
+            .wait_while(spent, |spent| exceeds(spent) && spent.in_flight > 0)
+            .expect("nor here");
         if self.most_calls.is_some_and(|most| spent.calls >= most) {
             return Err(LIMITS[0]);
         } else if exceeds(&spent) {

@@ -21,10 +21,15 @@ impl Cache {
         connection.busy_timeout(Duration::from_secs(30))?;
         let setup = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let number = |query| setup.query_row(query, [], |row| row.get::<_, i32>(0));
-        match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
+        match (
+            number("PRAGMA application_id")?,
+            number("PRAGMA user_version")?,
+        ) {
             (APPLICATION, VERSION) => {}
             (APPLICATION, version) => bail!("its format, version {version}, needs a newer tomc"),
-            _ if number("SELECT count(*) FROM sqlite_master")? > 0 => bail!("it is another program's database"),
+            _ if number("SELECT count(*) FROM sqlite_master")? > 0 => {
+                bail!("it is another program's database")
+            }
             _ => setup.execute_batch(&format!(
                 "PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};
                  CREATE TABLE replies (request TEXT PRIMARY KEY, reply TEXT NOT NULL);"
@@ -37,14 +42,23 @@ impl Cache {
     /// `request` is the digest of the endpoint and the whole request.
     pub fn get(&self, request: &str) -> Result<Option<Reply>> {
         let connection = self.0.lock().expect("no worker panics");
-        let reply = connection
-            .query_row("SELECT reply FROM replies WHERE request = ?", [request], |row| row.get::<_, String>(0));
-        Ok(reply.optional()?.map(|reply| serde_json::from_str(&reply)).transpose()?)
+        let reply = connection.query_row(
+            "SELECT reply FROM replies WHERE request = ?",
+            [request],
+            |row| row.get::<_, String>(0),
+        );
+        Ok(reply
+            .optional()?
+            .map(|reply| serde_json::from_str(&reply))
+            .transpose()?)
     }
 
     pub fn put(&self, request: &str, reply: &Reply) -> Result<()> {
         let connection = self.0.lock().expect("no worker panics");
-        connection.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", [request, &serde_json::to_string(reply)?])?;
+        connection.execute(
+            "INSERT OR IGNORE INTO replies VALUES (?, ?)",
+            [request, &serde_json::to_string(reply)?],
+        )?;
         Ok(())
     }
 }

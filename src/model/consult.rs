@@ -35,7 +35,12 @@ pub struct Techniques {
 
 impl Default for Techniques {
     fn default() -> Self {
-        Self { ask: true, prompt: true, constraint: true, repair: true }
+        Self {
+            ask: true,
+            prompt: true,
+            constraint: true,
+            repair: true,
+        }
     }
 }
 
@@ -79,12 +84,18 @@ impl Consulted {
         line.usage = Some(self.record.usage);
         match &self.conclusion {
             Conclusion::Answer(answer) => {
-                (line.status, line.answer, line.guess, line.margin) = (Status::Model, Some(answer.as_str()), None, None)
+                (line.status, line.answer, line.guess, line.margin) =
+                    (Status::Model, Some(answer.as_str()), None, None)
             }
             Conclusion::Unresolved(why) => {
-                line.reason = Some(format!("{}; {why}", line.reason.as_deref().unwrap_or_default()))
+                line.reason = Some(format!(
+                    "{}; {why}",
+                    line.reason.as_deref().unwrap_or_default()
+                ))
             }
-            Conclusion::Error(why) => (line.status, line.guess, line.reason) = (Status::Error, None, Some(why.clone())),
+            Conclusion::Error(why) => {
+                (line.status, line.guess, line.reason) = (Status::Error, None, Some(why.clone()))
+            }
         }
     }
 }
@@ -114,7 +125,10 @@ fn within_limits<T>(derived: Result<T, Fault>) -> Result<Option<T>, Failure> {
 
 impl Model {
     pub(super) fn new(client: Client, trace: Option<std::fs::File>) -> Self {
-        Self { client, trace: trace.map(Mutex::new) }
+        Self {
+            client,
+            trace: trace.map(Mutex::new),
+        }
     }
 
     /// `None` unless the rules left the item unresolved. The solver must still hold it.
@@ -124,16 +138,25 @@ impl Model {
         solved: &Solved,
         techniques: Techniques,
     ) -> Result<Option<Consulted>, Fatal> {
-        let unresolved = solved.as_ref().ok().filter(|(_, verdict)| verdict.reason.is_some());
+        let unresolved = solved
+            .as_ref()
+            .ok()
+            .filter(|(_, verdict)| verdict.reason.is_some());
         unresolved
-            .map(|(item, verdict)| self.session(item, techniques, |session| session.resolve(solver, verdict.clone())))
+            .map(|(item, verdict)| {
+                self.session(item, techniques, |session| {
+                    session.resolve(solver, verdict.clone())
+                })
+            })
             .transpose()
     }
 
     /// The model on its own: the default prompt, and no help from any rule.
     pub fn alone(&self, item: &Item) -> Result<Consulted, Fatal> {
         let standing = vec![true; item.options.len()];
-        self.session(item, Techniques::default(), |session| session.answer(&Fallback::default(), &standing, &[], ""))
+        self.session(item, Techniques::default(), |session| {
+            session.answer(&Fallback::default(), &standing, &[], "")
+        })
     }
 
     fn session(
@@ -142,7 +165,12 @@ impl Model {
         techniques: Techniques,
         run: impl FnOnce(&mut Session) -> Answered<String>,
     ) -> Result<Consulted, Fatal> {
-        let mut session = Session { model: self, item, techniques, record: Record::default() };
+        let mut session = Session {
+            model: self,
+            item,
+            techniques,
+            record: Record::default(),
+        };
         let conclusion = match run(&mut session) {
             Ok(Ok(answer)) => Conclusion::Answer(answer),
             Ok(Err(why)) => Conclusion::Unresolved(why),
@@ -150,38 +178,67 @@ impl Model {
             Err(Failure::Failed(why)) => Conclusion::Error(why),
             Err(Failure::Fatal(fatal)) => return Err(fatal),
         };
-        Ok(Consulted { conclusion, record: session.record })
+        Ok(Consulted {
+            conclusion,
+            record: session.record,
+        })
     }
 
     fn trace(&self, id: &Id, exchange: &Exchange) -> Result<(), Failure> {
-        let Exchange { messages, reply, verdict } = exchange;
-        let line =
-            || json_line(&serde_json::json!({"id": id, "messages": messages, "reply": reply, "verdict": verdict}));
-        let written = self.trace.iter().try_for_each(|file| file.lock().expect("no worker panics").write_all(&line()));
+        let Exchange {
+            messages,
+            reply,
+            verdict,
+        } = exchange;
+        let line = || {
+            json_line(
+                &serde_json::json!({"id": id, "messages": messages, "reply": reply, "verdict": verdict}),
+            )
+        };
+        let written = self
+            .trace
+            .iter()
+            .try_for_each(|file| file.lock().expect("no worker panics").write_all(&line()));
         written.map_err(|error| Failure::Fatal(Fatal(format!("cannot write the trace: {error}"))))
     }
 }
 
 impl Session<'_> {
     fn resolve(&mut self, solver: &mut Solver, mut verdict: Verdict) -> Answered<String> {
-        let reason = verdict.reason.as_ref().map(ToString::to_string).unwrap_or_default();
+        let reason = verdict
+            .reason
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         let route = verdict.route.filter(|_| self.techniques.prompt);
-        let route = route.map(|route| within_limits(solver.complete().map(|()| route))).transpose()?;
+        let route = route
+            .map(|route| within_limits(solver.complete().map(|()| route)))
+            .transpose()?;
         let Some(number) = route.flatten() else {
-            return self.answer(&Fallback::default(), &vec![true; self.item.options.len()], &[], &reason);
+            return self.answer(
+                &Fallback::default(),
+                &vec![true; self.item.options.len()],
+                &[],
+                &reason,
+            );
         };
         let route = &solver.tables().routes[number];
         // Taken before any question, so that the fallback rests on nothing that the model has said.
-        let (facts, mut standing) = (shown_facts(&route.fallback, solver), verdict.standing.clone());
+        let (facts, mut standing) = (
+            shown_facts(&route.fallback, solver),
+            verdict.standing.clone(),
+        );
         if !standing.contains(&true) {
             standing.fill(true);
         }
         let mut asked = Vec::new();
         while self.techniques.ask && verdict.reason.is_some() {
-            let wanted = route
-                .asks
-                .iter()
-                .flat_map(|ask| solver.facts(ask.requests).rows().map(move |keys| (ask, keys.to_vec())));
+            let wanted = route.asks.iter().flat_map(|ask| {
+                solver
+                    .facts(ask.requests)
+                    .rows()
+                    .map(move |keys| (ask, keys.to_vec()))
+            });
             let pending: Vec<_> = wanted
                 .filter(|(ask, keys)| !asked.contains(&(ask.result, keys.clone())))
                 .take(MOST_QUESTIONS + 1)
@@ -194,7 +251,9 @@ impl Session<'_> {
                 row.into_iter().for_each(|row| solver.give(ask.result, row));
                 asked.push((ask.result, keys));
             }
-            let Some(resumed) = within_limits(solver.resume(number))? else { break };
+            let Some(resumed) = within_limits(solver.resume(number))? else {
+                break;
+            };
             verdict = resumed;
         }
         match verdict.answer() {
@@ -203,34 +262,68 @@ impl Session<'_> {
         }
     }
 
-    fn answer(&mut self, settings: &Fallback, standing: &[bool], facts: &[String], reason: &str) -> Answered<String> {
+    fn answer(
+        &mut self,
+        settings: &Fallback,
+        standing: &[bool],
+        facts: &[String],
+        reason: &str,
+    ) -> Answered<String> {
         let options = &self.item.options;
-        let request = prompts::fallback(settings, &prompts::variables(self.item, standing, facts, reason))?;
+        let request = prompts::fallback(
+            settings,
+            &prompts::variables(self.item, standing, facts, reason),
+        )?;
         self.vote(request, settings.samples, |text| match options.is_empty() {
             true => reply::free_answer(text),
-            false => reply::choice(text, options)
-                .and_then(|place| standing[place].then(|| options[place].clone()).ok_or(Invalid::Eliminated)),
+            false => reply::choice(text, options).and_then(|place| {
+                standing[place]
+                    .then(|| options[place].clone())
+                    .ok_or(Invalid::Eliminated)
+            }),
         })
     }
 
     /// The row for an `ask`: its keys, and the fields that the model has filled in.
-    fn ask(&mut self, ask: &Ask, keys: &[Value], solver: &mut Solver, reason: &str) -> Answered<Vec<Value>> {
+    fn ask(
+        &mut self,
+        ask: &Ask,
+        keys: &[Value],
+        solver: &mut Solver,
+        reason: &str,
+    ) -> Answered<Vec<Value>> {
         let facts = shown_facts(&ask.settings, solver);
-        let mut variables = prompts::variables(self.item, &vec![true; self.item.options.len()], &facts, reason);
+        let mut variables = prompts::variables(
+            self.item,
+            &vec![true; self.item.options.len()],
+            &facts,
+            reason,
+        );
         for ((name, kind), &key) in ask.keys.iter().zip(keys) {
             variables[name] = solver.readable(key, kind).into();
         }
         let (mut fields, mut values) = (Vec::new(), Vec::new());
         for field in &ask.fields {
-            let offered =
-                solver.facts(field.choices).rows().filter(|row| row.starts_with(keys)).map(|row| row[keys.len()]);
+            let offered = solver
+                .facts(field.choices)
+                .rows()
+                .filter(|row| row.starts_with(keys))
+                .map(|row| row[keys.len()]);
             let offered: Vec<_> = offered.take(MOST_CHOICES).collect();
-            let choices: indexmap::IndexMap<_, _> =
-                offered.into_iter().map(|value| (solver.readable(value, &field.kind), value)).collect();
+            let choices: indexmap::IndexMap<_, _> = offered
+                .into_iter()
+                .map(|value| (solver.readable(value, &field.kind), value))
+                .collect();
             if choices.is_empty() {
-                return Ok(Err(format!("there is nothing to choose for {}", field.name)));
+                return Ok(Err(format!(
+                    "there is nothing to choose for {}",
+                    field.name
+                )));
             }
-            fields.push((field.name.as_str(), choices.keys().cloned().collect::<Vec<_>>()));
+            fields.push((
+                field.name.as_str(),
+                choices.keys().cloned().collect::<Vec<_>>(),
+            ));
             values.push(choices);
         }
         let read = |text: &str| {
@@ -241,15 +334,31 @@ impl Session<'_> {
                     .flatten()
                     .find(|(given, _)| given.eq_ignore_ascii_case(name))
                     .map(|(_, value)| value.as_str());
-                Ok(choices
-                    [reply::named(given.or((fields.len() == 1).then_some(text)).ok_or(Invalid::Missing)?, choices)?]
+                Ok(choices[reply::named(
+                    given
+                        .or((fields.len() == 1).then_some(text))
+                        .ok_or(Invalid::Missing)?,
+                    choices,
+                )?]
                 .clone())
             });
             chosen.collect::<Result<Vec<_>, _>>()
         };
-        let chosen = self.vote(prompts::record(&ask.settings, &variables, &fields)?, ask.settings.samples, read)?;
+        let chosen = self.vote(
+            prompts::record(&ask.settings, &variables, &fields)?,
+            ask.settings.samples,
+            read,
+        )?;
         Ok(chosen.map(|chosen| {
-            keys.iter().copied().chain(chosen.iter().zip(&values).map(|(text, values)| values[text])).collect()
+            keys.iter()
+                .copied()
+                .chain(
+                    chosen
+                        .iter()
+                        .zip(&values)
+                        .map(|(text, values)| values[text]),
+                )
+                .collect()
         }))
     }
 
@@ -260,9 +369,16 @@ impl Session<'_> {
         samples: u64,
         read: impl Fn(&str) -> Result<T, Invalid>,
     ) -> Answered<T> {
-        let (mut votes, mut problem): (Vec<(T, usize)>, _) = (Vec::new(), "the model's samples tie".to_owned());
+        let (mut votes, mut problem): (Vec<(T, usize)>, _) =
+            (Vec::new(), "the model's samples tie".to_owned());
         for sample in 0..samples.max(1) {
-            match self.converse(Request { seed: (samples > 1).then_some(sample), ..request.clone() }, &read)? {
+            match self.converse(
+                Request {
+                    seed: (samples > 1).then_some(sample),
+                    ..request.clone()
+                },
+                &read,
+            )? {
                 Ok(reading) => match votes.iter_mut().find(|(known, _)| *known == reading) {
                     Some((_, count)) => *count += 1,
                     None => votes.push((reading, 1)),
@@ -274,7 +390,9 @@ impl Session<'_> {
             }
         }
         votes.sort_by_key(|&(_, count)| count);
-        let winner = votes.pop().filter(|(_, best)| votes.last().is_none_or(|(_, second)| second < best));
+        let winner = votes
+            .pop()
+            .filter(|(_, best)| votes.last().is_none_or(|(_, second)| second < best));
         Ok(winner.map(|(reading, _)| reading).ok_or(problem))
     }
 
@@ -284,17 +402,28 @@ impl Session<'_> {
         mut request: Request,
         read: impl Fn(&str) -> Result<T, Invalid>,
     ) -> Result<Result<T, Invalid>, Failure> {
-        request.response_format.take_if(|_| !self.techniques.constraint);
+        request
+            .response_format
+            .take_if(|_| !self.techniques.constraint);
         let mut repairs = 0;
         loop {
             let reply = self.model.client.complete(&request)?;
             self.record.usage += reply.usage();
             // What a reply says before it is cut off may be what it was about to reject.
-            let reading = if reply.truncated { Err(Invalid::Unfinished) } else { read(&reply.content) };
-            let verdict = reading
-                .as_ref()
-                .map_or_else(|invalid| format!("refused: {invalid}"), |reading| format!("accepted: {reading:?}"));
-            let exchange = Exchange { messages: request.messages.clone(), reply: reply.content.clone(), verdict };
+            let reading = if reply.truncated {
+                Err(Invalid::Unfinished)
+            } else {
+                read(&reply.content)
+            };
+            let verdict = reading.as_ref().map_or_else(
+                |invalid| format!("refused: {invalid}"),
+                |reading| format!("accepted: {reading:?}"),
+            );
+            let exchange = Exchange {
+                messages: request.messages.clone(),
+                reply: reply.content.clone(),
+                verdict,
+            };
             self.model.trace(&self.item.id, &exchange)?;
             self.record.exchanges.push(exchange);
             self.record.invalid += usize::from(repairs == 0 && reading.is_err());
@@ -313,14 +442,18 @@ impl Session<'_> {
 /// The facts of the relations that a prompt shows, as `name(a, b)`.
 fn shown_facts(settings: &Fallback, solver: &mut Solver) -> Vec<String> {
     solver.refuel();
-    let rows = settings
-        .shown
-        .iter()
-        .flat_map(|shown| solver.facts(shown.relation).rows().map(move |row| (shown, row.to_vec())));
+    let rows = settings.shown.iter().flat_map(|shown| {
+        solver
+            .facts(shown.relation)
+            .rows()
+            .map(move |row| (shown, row.to_vec()))
+    });
     let rows: Vec<_> = rows.take(MOST_FACTS).collect();
     let facts = rows.into_iter().map(|(shown, row)| {
         let values = row.into_iter().zip(&shown.columns).skip(shown.first_column);
-        let values: Vec<_> = values.map(|(value, kind)| solver.readable(value, kind)).collect();
+        let values: Vec<_> = values
+            .map(|(value, kind)| solver.readable(value, kind))
+            .collect();
         format!("{}({})", shown.name, values.join(", "))
     });
     facts.collect()

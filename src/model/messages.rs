@@ -36,6 +36,10 @@ pub struct Reply {
 
 impl Reply {
     pub fn usage(&self) -> Usage {
-        Usage { calls: 1, tokens_in: self.tokens_in, tokens_out: self.tokens_out }
+        Usage {
+            calls: 1,
+            tokens_in: self.tokens_in,
+            tokens_out: self.tokens_out,
+        }
     }
 }

@@ -26,7 +26,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Target model (its key comes from TOMC_API_KEY, or else OPENAI_API_KEY)")]
+#[command(
+    next_help_heading = "Target model (its key comes from TOMC_API_KEY, or else OPENAI_API_KEY)"
+)]
 pub struct ModelArguments {
     /// The model for the items that the rules leave unresolved
     #[arg(long, value_name = "NAME", requires = "base_url")]
@@ -67,12 +69,20 @@ pub struct ModelArguments {
 }
 
 pub fn parse_amount(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|amount| (0.0..1e15).contains(amount)).ok_or("give a number that is not negative")
+    text.parse()
+        .ok()
+        .filter(|amount| (0.0..1e15).contains(amount))
+        .ok_or("give a number that is not negative")
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..1e7).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0")
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| (0.001..1e7).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds above 0")
 }
 
 /// The variables that may hold the target's key, in order.
@@ -81,17 +91,31 @@ pub const KEY_VARIABLES: [&str; 2] = ["TOMC_API_KEY", "OPENAI_API_KEY"];
 impl ModelArguments {
     pub fn prices(&self) -> Option<Prices> {
         let (prompt, reply) = (self.price_in.unwrap_or(0.0), self.price_out.unwrap_or(0.0));
-        self.price_in.or(self.price_out).map(|_| Prices { prompt, reply })
+        self.price_in
+            .or(self.price_out)
+            .map(|_| Prices { prompt, reply })
     }
 
     pub fn endpoint(&self) -> Result<Option<Endpoint>> {
-        let endpoint = |(model, url): (&String, &String)| Endpoint::new(model, url, &KEY_VARIABLES, self.timeout);
-        self.model.as_ref().zip(self.base_url.as_ref()).map(endpoint).transpose()
+        let endpoint = |(model, url): (&String, &String)| {
+            Endpoint::new(model, url, &KEY_VARIABLES, self.timeout)
+        };
+        self.model
+            .as_ref()
+            .zip(self.base_url.as_ref())
+            .map(endpoint)
+            .transpose()
     }
 
     /// `None` if no model is named. Nothing may be written to the corpus or the rule files.
-    pub fn connect(&self, corpus: Option<&[PathBuf]>, rule_files: &[PathBuf]) -> Result<Option<Model>> {
-        let Some(endpoint) = self.endpoint()? else { return Ok(None) };
+    pub fn connect(
+        &self,
+        corpus: Option<&[PathBuf]>,
+        rule_files: &[PathBuf],
+    ) -> Result<Option<Model>> {
+        let Some(endpoint) = self.endpoint()? else {
+            return Ok(None);
+        };
         let cache = match &self.cache {
             Some(path) => path.clone(),
             None => dirs::cache_dir()
@@ -112,15 +136,26 @@ impl ModelArguments {
                 .open(path)
                 .with_context(|| format!("cannot write {}", path.display()))
         };
-        let budget = Budget::new(self.max_calls, self.max_cost, self.prices().unwrap_or_default());
+        let budget = Budget::new(
+            self.max_calls,
+            self.max_cost,
+            self.prices().unwrap_or_default(),
+        );
         let mut client = Client::cached(endpoint, &cache, budget, self.retries)?;
         client.offline = self.offline;
-        Ok(Some(Model::new(client, self.trace.as_ref().map(open_trace).transpose()?)))
+        Ok(Some(Model::new(
+            client,
+            self.trace.as_ref().map(open_trace).transpose()?,
+        )))
     }
 
     /// With a model, each thread waits for one request at a time.
     pub fn pace(&self, corpus: &CorpusArguments) -> Pace {
-        if self.model.is_some() { Pace::waiting(self.concurrency) } else { Pace::computing(corpus.threads) }
+        if self.model.is_some() {
+            Pace::waiting(self.concurrency)
+        } else {
+            Pace::computing(corpus.threads)
+        }
     }
 }
 
@@ -137,8 +172,13 @@ pub fn solve<'t>(
             let solved = solve_record(&mut solver, loaded, place, true);
             let consulted = model.settle(&mut solver, &solved, Techniques::default())?;
             let mut line = ResultLine::new(&solved, solver.tables());
-            consulted.iter().for_each(|consulted| consulted.amend(&mut line));
-            Ok((json_line(&line), solved.is_err() || consulted.as_ref().is_some_and(|it| it.failed())))
+            consulted
+                .iter()
+                .for_each(|consulted| consulted.amend(&mut line));
+            Ok((
+                json_line(&line),
+                solved.is_err() || consulted.as_ref().is_some_and(|it| it.failed()),
+            ))
         }
     };
     // Results on the terminal are their own progress.
@@ -146,7 +186,8 @@ pub fn solve<'t>(
     let (mut failed, mut fatal) = (false, None);
     let outcome = map_at_pace(corpus, pace, new_worker, |lines| {
         for line in lines {
-            let (bytes, is_error) = line.map_err(|stop: client::Fatal| io::Error::other(fatal.insert(stop).clone()))?;
+            let (bytes, is_error) =
+                line.map_err(|stop: client::Fatal| io::Error::other(fatal.insert(stop).clone()))?;
             failed |= is_error;
             progress.advance();
             io::stdout().write_all(&bytes)?;

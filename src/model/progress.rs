@@ -12,11 +12,16 @@ impl Progress {
         if !wanted || !std::io::stderr().is_terminal() {
             return Self(ProgressBar::hidden());
         }
-        let style = |template| ProgressStyle::with_template(template).expect("the template is sound");
-        let bar =
-            ProgressBar::no_length().with_style(style("{pos} items, {elapsed}")).with_finish(ProgressFinish::AndClear);
-        let (counted, corpus, with_total) =
-            (bar.downgrade(), corpus.clone(), style("{wide_bar} {pos}/{len} items, {eta} left"));
+        let style =
+            |template| ProgressStyle::with_template(template).expect("the template is sound");
+        let bar = ProgressBar::no_length()
+            .with_style(style("{pos} items, {elapsed}"))
+            .with_finish(ProgressFinish::AndClear);
+        let (counted, corpus, with_total) = (
+            bar.downgrade(),
+            corpus.clone(),
+            style("{wide_bar} {pos}/{len} items, {eta} left"),
+        );
         // The total is counted on the side. A pipe can be read only once, and so has none.
         std::thread::spawn(move || {
             let count = |input: &Input| {
@@ -31,7 +36,9 @@ impl Progress {
                 .iter()
                 .map(|input| Some(count(input)?.take_while(Result::is_ok).count() as u64))
                 .sum::<Option<_>>()?;
-            counted.upgrade().map(|bar| bar.with_style(with_total).set_length(total))
+            counted
+                .upgrade()
+                .map(|bar| bar.with_style(with_total).set_length(total))
         });
         Self(bar)
     }

@@ -1,6 +1,8 @@
 //! The `solve` command, which is also all that a compiled solver does.
 
-use super::{CorpusArguments, ResultLine, conclude, exit_code, json_line, map_in_order, solve_record};
+use super::{
+    CorpusArguments, ResultLine, conclude, exit_code, json_line, map_in_order, solve_record,
+};
 use crate::corpus::Place;
 use crate::engine::tables::Tables;
 use crate::engine::{Backend, Profiler, Solver};
@@ -36,13 +38,23 @@ pub fn solve(
     let profiler = arguments.profile.then(|| Profiler::new(tables));
     let new_solver = || {
         let mut solver = Solver::new(tables, backend);
-        profiler.iter().for_each(|profiler| solver.report_to(profiler));
+        profiler
+            .iter()
+            .for_each(|profiler| solver.report_to(profiler));
         solver
     };
     let run = || {
         #[cfg(feature = "model")]
-        if let Some(model) = arguments.model.connect(Some(&arguments.corpus.paths), rule_files)? {
-            return model::solve(&model, new_solver, &arguments.corpus, arguments.model.pace(&arguments.corpus));
+        if let Some(model) = arguments
+            .model
+            .connect(Some(&arguments.corpus.paths), rule_files)?
+        {
+            return model::solve(
+                &model,
+                new_solver,
+                &arguments.corpus,
+                arguments.model.pace(&arguments.corpus),
+            );
         }
         solve_alone(new_solver, &arguments.corpus)
     };
@@ -54,12 +66,18 @@ pub fn solve(
 }
 
 /// Returns whether any item was an error.
-fn solve_alone<'t>(new_solver: impl Fn() -> Solver<'t> + Sync, corpus: &CorpusArguments) -> Result<bool> {
+fn solve_alone<'t>(
+    new_solver: impl Fn() -> Solver<'t> + Sync,
+    corpus: &CorpusArguments,
+) -> Result<bool> {
     let new_worker = || {
         let mut solver = new_solver();
         move |loaded, place: &Place| {
             let solved = solve_record(&mut solver, loaded, place, false);
-            (json_line(&ResultLine::new(&solved, solver.tables())), solved.is_err())
+            (
+                json_line(&ResultLine::new(&solved, solver.tables())),
+                solved.is_err(),
+            )
         }
     };
     let (mut failed, mut bytes) = (false, Vec::new());

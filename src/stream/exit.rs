@@ -13,12 +13,21 @@ pub fn conclude(outcome: Result<ExitCode, impl AsRef<dyn std::error::Error>>) ->
     outcome.unwrap_or_else(|error| {
         let causes = std::iter::successors(Some(error.as_ref()), |error| error.source());
         let closed = |cause: &(dyn std::error::Error + 'static)| {
-            cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+            cause
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
         };
         if causes.clone().any(closed) {
             return ExitCode::SUCCESS;
         }
-        let _ = writeln!(io::stderr(), "error: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": "));
+        let _ = writeln!(
+            io::stderr(),
+            "error: {}",
+            causes
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": ")
+        );
         ExitCode::from(2)
     })
 }
@@ -27,7 +36,10 @@ pub fn conclude(outcome: Result<ExitCode, impl AsRef<dyn std::error::Error>>) ->
 /// its share of the budget.
 pub(super) fn or_exit(work: impl FnOnce()) {
     if std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err() {
-        let _ = writeln!(io::stderr(), "error: a worker failed, so the results are incomplete; this is a bug in tomc");
+        let _ = writeln!(
+            io::stderr(),
+            "error: a worker failed, so the results are incomplete; this is a bug in tomc"
+        );
         std::process::exit(2);
     }
 }

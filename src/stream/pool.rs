@@ -1,7 +1,9 @@
 //! Works through corpora on several threads, and hands on the results in input order with flat memory.
 
 use super::exit::or_exit;
-use crate::corpus::{BadFile, BadRecord, FieldNames, Id, Input, Item, Place, Reader, Record, SeenIds, inputs};
+use crate::corpus::{
+    BadFile, BadRecord, FieldNames, Id, Input, Item, Place, Reader, Record, SeenIds, inputs,
+};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use std::collections::BTreeMap;
 use std::io;
@@ -56,7 +58,11 @@ impl Feed<'_> {
                     records.push(record);
                 }
                 Some(Err(failure)) => self.failure = Some(failure),
-                None => match self.inputs.next().map(|input| Reader::open(input, self.names)) {
+                None => match self
+                    .inputs
+                    .next()
+                    .map(|input| Reader::open(input, self.names))
+                {
                     Some(Ok(reader)) => self.reader = Some(reader),
                     Some(Err(failure)) => self.failure = Some(failure),
                     None => break,
@@ -79,14 +85,24 @@ pub struct Pace {
 
 impl Pace {
     pub fn computing(threads: Option<NonZeroUsize>) -> Self {
-        let threads =
-            threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(MOST_THREADS);
-        Self { threads, batch_records: BATCH_RECORDS, lead: 4 * threads }
+        let threads = threads
+            .or(std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get)
+            .min(MOST_THREADS);
+        Self {
+            threads,
+            batch_records: BATCH_RECORDS,
+            lead: 4 * threads,
+        }
     }
 
     /// For work in which a few items take far longer than the rest.
     pub fn waiting(threads: NonZeroUsize) -> Self {
-        Self { threads: threads.get().min(MOST_THREADS), batch_records: 1, lead: 4096 }
+        Self {
+            threads: threads.get().min(MOST_THREADS),
+            batch_records: 1,
+            lead: 4096,
+        }
     }
 }
 
@@ -105,7 +121,11 @@ struct Outlet<T, C> {
 impl<T, C: FnMut(Vec<T>) -> io::Result<()>> Outlet<T, C> {
     fn take(&mut self, number: usize, finished: Finished<T>) {
         self.early.insert(number, finished);
-        while let Some((ids, results)) = self.early.remove(&self.turn).filter(|_| self.failure.is_none()) {
+        while let Some((ids, results)) = self
+            .early
+            .remove(&self.turn)
+            .filter(|_| self.failure.is_none())
+        {
             ids.iter().for_each(|(id, place)| self.seen.note(id, place));
             self.failure = (self.consume)(results).err();
             self.turn += 1;
@@ -122,7 +142,12 @@ pub fn map_in_order<T: Send, W: FnMut(Loaded, &Place) -> T>(
     new_worker: impl Fn() -> W + Sync,
     consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
 ) -> Result<(), StreamError> {
-    map_at_pace(arguments, Pace::computing(arguments.threads), new_worker, consume)
+    map_at_pace(
+        arguments,
+        Pace::computing(arguments.threads),
+        new_worker,
+        consume,
+    )
 }
 
 pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
@@ -132,14 +157,29 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
     consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
 ) -> Result<(), StreamError> {
     let (inputs, names) = (inputs(&arguments.paths)?, &arguments.names);
-    let feed = Mutex::new(Feed { inputs: inputs.iter(), names, reader: None, batches: 0, failure: None });
-    let outlet =
-        Mutex::new(Outlet { consume, turn: 0, early: BTreeMap::new(), seen: SeenIds::default(), failure: None });
+    let feed = Mutex::new(Feed {
+        inputs: inputs.iter(),
+        names,
+        reader: None,
+        batches: 0,
+        failure: None,
+    });
+    let outlet = Mutex::new(Outlet {
+        consume,
+        turn: 0,
+        early: BTreeMap::new(),
+        seen: SeenIds::default(),
+        failure: None,
+    });
     let turn_over = Condvar::new();
     let work = || {
         let mut worker = None;
         loop {
-            let Some((number, records)) = feed.lock().expect("no worker panics").batch(pace.batch_records) else {
+            let Some((number, records)) = feed
+                .lock()
+                .expect("no worker panics")
+                .batch(pace.batch_records)
+            else {
                 return;
             };
             let worker = worker.get_or_insert_with(&new_worker);
@@ -154,8 +194,15 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
             let mut outlet = outlet.lock().expect("no worker panics");
             outlet.take(number, (ids, results));
             turn_over.notify_all();
-            let too_far = |outlet: &mut Outlet<_, _>| number >= outlet.turn + pace.lead && outlet.failure.is_none();
-            if turn_over.wait_while(outlet, too_far).expect("no worker panics").failure.is_some() {
+            let too_far = |outlet: &mut Outlet<_, _>| {
+                number >= outlet.turn + pace.lead && outlet.failure.is_none()
+            };
+            if turn_over
+                .wait_while(outlet, too_far)
+                .expect("no worker panics")
+                .failure
+                .is_some()
+            {
                 return;
             }
         }
@@ -164,8 +211,15 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
         (1..pace.threads).for_each(|_| drop(scope.spawn(|| or_exit(work))));
         or_exit(work);
     });
-    outlet.into_inner().expect("no worker panics").failure.map_or(Ok(()), Err)?;
-    feed.into_inner().expect("no worker panics").failure.map_or(Ok(()), |failure| Err(failure.into()))
+    outlet
+        .into_inner()
+        .expect("no worker panics")
+        .failure
+        .map_or(Ok(()), Err)?;
+    feed.into_inner()
+        .expect("no worker panics")
+        .failure
+        .map_or(Ok(()), |failure| Err(failure.into()))
 }
 
 #[cfg(test)]
@@ -178,8 +232,11 @@ mod tests {
     fn a_panic_in_a_worker_ends_the_run() {
         const CORPUS: &str = "TOMC_TEST_PANICS_ON";
         if let Some(path) = std::env::var_os(CORPUS) {
-            let corpus =
-                CorpusArguments { paths: vec![path.into()], threads: NonZeroUsize::new(3), ..Default::default() };
+            let corpus = CorpusArguments {
+                paths: vec![path.into()],
+                threads: NonZeroUsize::new(3),
+                ..Default::default()
+            };
             let worker = |_, place: &Place| assert_ne!(place.line, 1);
             return map_in_order(&corpus, || worker, |_| Ok(())).unwrap();
         }
@@ -187,7 +244,11 @@ mod tests {
         let item = "{\"story\": \"Hm.\", \"question\": \"Why?\"}\n";
         std::fs::write(&corpus, item.repeat(20 * BATCH_RECORDS)).unwrap();
         let mut second = Command::new(std::env::current_exe().unwrap());
-        let run = second.arg("a_panic_in_a_worker_ends_the_run").env(CORPUS, corpus.path()).output().unwrap();
+        let run = second
+            .arg("a_panic_in_a_worker_ends_the_run")
+            .env(CORPUS, corpus.path())
+            .output()
+            .unwrap();
         assert_eq!(run.status.code(), Some(2));
         assert!(String::from_utf8_lossy(&run.stderr).contains("a worker failed"));
     }

@@ -19,20 +19,28 @@ impl Item {
 }
 
 /// A limit that the item passes makes it a bad record too.
-pub fn solve_with(loaded: Loaded, place: &Place, solve: impl FnOnce(Texts) -> Result<Verdict, Fault>) -> Solved {
+pub fn solve_with(
+    loaded: Loaded,
+    place: &Place,
+    solve: impl FnOnce(Texts) -> Result<Verdict, Fault>,
+) -> Solved {
     let item = loaded?;
     match solve(item.texts()) {
         Ok(verdict) => Ok((item, verdict)),
-        Err(fault) => Err(BadRecord { id: item.id, problem: format!("{place}: {fault}") }),
+        Err(fault) => Err(BadRecord {
+            id: item.id,
+            problem: format!("{place}: {fault}"),
+        }),
     }
 }
 
 /// Where there is a target model, an item that is too much work for the rules is left to that.
 pub fn solve_record(solver: &mut Solver, loaded: Loaded, place: &Place, has_model: bool) -> Solved {
     solve_with(loaded, place, |item| match solver.solve(item) {
-        Err(fault) if has_model && fault.is_work_limit() => {
-            Ok(Verdict::unrouted(Reason::new(fault.to_string()), item.2.len()))
-        }
+        Err(fault) if has_model && fault.is_work_limit() => Ok(Verdict::unrouted(
+            Reason::new(fault.to_string()),
+            item.2.len(),
+        )),
         solved => solved,
     })
 }
@@ -89,17 +97,32 @@ impl<'a> ResultLine<'a> {
         match solved {
             Ok((item, verdict)) => Self {
                 id: &item.id,
-                status: if verdict.reason.is_none() { Status::Rules } else { Status::Unresolved },
+                status: if verdict.reason.is_none() {
+                    Status::Rules
+                } else {
+                    Status::Unresolved
+                },
                 answer: verdict.answer().map(|choice| choice.text(&item.options)),
                 guess: verdict.guess().map(|choice| choice.text(&item.options)),
-                route: verdict.route.map(|route| tables.routes[route].name.as_str()),
+                route: verdict
+                    .route
+                    .map(|route| tables.routes[route].name.as_str()),
                 reason: verdict.reason.as_ref().map(ToString::to_string),
                 margin: verdict.margin.map(to_float),
                 usage: None,
             },
             Err(BadRecord { id, problem }) => {
                 let (status, reason) = (Status::Error, Some(problem.clone()));
-                Self { id, status, answer: None, guess: None, route: None, reason, margin: None, usage: None }
+                Self {
+                    id,
+                    status,
+                    answer: None,
+                    guess: None,
+                    route: None,
+                    reason,
+                    margin: None,
+                    usage: None,
+                }
             }
         }
     }

@@ -17,7 +17,11 @@ pub struct Path {
 
 impl Path {
     pub fn at(&self) -> Location {
-        self.module.as_ref().unwrap_or(&self.name).at.until(self.name.at)
+        self.module
+            .as_ref()
+            .unwrap_or(&self.name)
+            .at
+            .until(self.name.at)
     }
 
     pub fn bare(&self) -> Option<&str> {
@@ -34,25 +38,77 @@ pub struct Item {
 
 #[derive(Debug)]
 pub enum ItemKind {
-    Use { path: Vec<Name>, alias: Option<Name> },
-    Route { name: Name, priority: Option<Number>, conditions: Vec<Condition> },
+    Use {
+        path: Vec<Name>,
+        alias: Option<Name>,
+    },
+    Route {
+        name: Name,
+        priority: Option<Number>,
+        conditions: Vec<Condition>,
+    },
     Tokens(Vec<Setting>),
-    Inflection { name: Name, body: Inflection },
-    Words { open: bool, name: Name, inflection: Option<Path>, body: Option<Pattern> },
-    Pattern { open: bool, name: Name, parameters: Vec<Name>, body: Pattern },
-    Extend { words: bool, target: Path, body: Pattern },
-    Matches { reads: bool, parts: Vec<Name>, rules: Vec<Located<MatchRule>> },
-    Polarity { parts: Vec<Name>, statements: Vec<Located<Cue>> },
-    Rule { head: Call, conditions: Vec<Condition> },
-    State { signature: Signature, by_event: bool, handlers: Vec<Located<Handler>> },
-    Belief { signature: Signature, updates: Vec<Located<Update>> },
+    Inflection {
+        name: Name,
+        body: Inflection,
+    },
+    Words {
+        open: bool,
+        name: Name,
+        inflection: Option<Path>,
+        body: Option<Pattern>,
+    },
+    Pattern {
+        open: bool,
+        name: Name,
+        parameters: Vec<Name>,
+        body: Pattern,
+    },
+    Extend {
+        words: bool,
+        target: Path,
+        body: Pattern,
+    },
+    Matches {
+        reads: bool,
+        parts: Vec<Name>,
+        rules: Vec<Located<MatchRule>>,
+    },
+    Polarity {
+        parts: Vec<Name>,
+        statements: Vec<Located<Cue>>,
+    },
+    Rule {
+        head: Call,
+        conditions: Vec<Condition>,
+    },
+    State {
+        signature: Signature,
+        by_event: bool,
+        handlers: Vec<Located<Handler>>,
+    },
+    Belief {
+        signature: Signature,
+        updates: Vec<Located<Update>>,
+    },
     Order(Vec<Statement<(Expression, Expression)>>),
-    Weigh { signature: Signature, evidence: Vec<Statement<(Expression, Expression)>> },
+    Weigh {
+        signature: Signature,
+        evidence: Vec<Statement<(Expression, Expression)>>,
+    },
     Decide(Vec<Statement<Decision>>),
     Fallback(Vec<Setting>),
-    Ask { signature: Signature, conditions: Vec<Condition>, settings: Vec<Setting>, fields: Vec<Statement<Name>> },
+    Ask {
+        signature: Signature,
+        conditions: Vec<Condition>,
+        settings: Vec<Setting>,
+        fields: Vec<Statement<Name>>,
+    },
     Fuzz(Vec<Setting>),
-    Test { name: Text, steps: Vec<Located<TestStep>> },
+    Test {
+        name: Text,
+        steps: Vec<Located<TestStep>>,
+    },
 }
 
 /// The name and the keys of a state, a belief or a weighing.
@@ -87,7 +143,10 @@ pub enum SettingValue {
 #[derive(Debug)]
 pub enum Inflection {
     Union(Vec<Path>),
-    Rewrites { at_end: bool, rewrites: Vec<Rewrite> },
+    Rewrites {
+        at_end: bool,
+        rewrites: Vec<Rewrite>,
+    },
 }
 
 #[derive(Debug)]
@@ -131,7 +190,12 @@ pub struct MatchRule {
 
 #[derive(Debug)]
 pub enum Cue {
-    Scope { negates: bool, pattern: Pattern, throughout: bool, scope: Path },
+    Scope {
+        negates: bool,
+        pattern: Pattern,
+        throughout: bool,
+        scope: Path,
+    },
     Keep(Pattern),
     Opposites(Pattern, Pattern),
 }
@@ -242,7 +306,9 @@ impl Call {
     }
 
     pub fn variable(&self) -> Option<&str> {
-        self.path.bare().filter(|_| self.arguments.is_none() && self.span.is_none() && self.moment.is_none())
+        self.path
+            .bare()
+            .filter(|_| self.arguments.is_none() && self.span.is_none() && self.moment.is_none())
     }
 }
 

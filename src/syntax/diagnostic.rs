@@ -38,7 +38,12 @@ impl Code {
 
 impl std::fmt::Display for Code {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}{:03}", if self.is_error() { 'E' } else { 'W' }, *self as u8 % 100)
+        write!(
+            out,
+            "{}{:03}",
+            if self.is_error() { 'E' } else { 'W' },
+            *self as u8 % 100
+        )
     }
 }
 
@@ -55,24 +60,54 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub fn new(code: Code, at: Location, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { at, code, message: message.into(), help: help.into(), related: None }
+    pub fn new(
+        code: Code,
+        at: Location,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self {
+            at,
+            code,
+            message: message.into(),
+            help: help.into(),
+            related: None,
+        }
     }
 
     pub fn related(self, at: Location, label: impl Into<String>) -> Self {
-        Self { related: Some((at, label.into())), ..self }
+        Self {
+            related: Some((at, label.into())),
+            ..self
+        }
     }
 
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
-        let snippet = |at: Location| Snippet::source(&sources.0[at.file].text).path(&sources.0[at.file].name);
-        let mut snippets = vec![snippet(self.at).annotation(AnnotationKind::Primary.span(self.at.range()))];
+        let snippet =
+            |at: Location| Snippet::source(&sources.0[at.file].text).path(&sources.0[at.file].name);
+        let mut snippets =
+            vec![snippet(self.at).annotation(AnnotationKind::Primary.span(self.at.range()))];
         if let Some((at, label)) = &self.related {
-            let shown_in = snippets.pop_if(|_| at.file == self.at.file).unwrap_or_else(|| snippet(*at));
-            snippets.push(shown_in.annotation(AnnotationKind::Context.span(at.range()).label(label)));
+            let shown_in = snippets
+                .pop_if(|_| at.file == self.at.file)
+                .unwrap_or_else(|| snippet(*at));
+            snippets
+                .push(shown_in.annotation(AnnotationKind::Context.span(at.range()).label(label)));
         }
-        let level = if self.code.is_error() { Level::ERROR } else { Level::WARNING };
+        let level = if self.code.is_error() {
+            Level::ERROR
+        } else {
+            Level::WARNING
+        };
         let title = level.primary_title(&self.message).id(self.code.to_string());
-        let report = [title.elements(snippets).element(Level::HELP.message(&self.help))];
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&report)
+        let report = [title
+            .elements(snippets)
+            .element(Level::HELP.message(&self.help))];
+        if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        }
+        .render(&report)
     }
 }

@@ -26,7 +26,11 @@ pub enum Kind {
 }
 
 fn long_string(lexer: &mut logos::Lexer<Kind>) -> bool {
-    lexer.remainder().find(r#"""""#).map(|end| lexer.bump(end + 3)).is_some()
+    lexer
+        .remainder()
+        .find(r#"""""#)
+        .map(|end| lexer.bump(end + 3))
+        .is_some()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,23 +61,44 @@ impl Lexeme<'_> {
 pub fn lex(file: FileId, text: &str) -> Vec<Lexeme<'_>> {
     let mut lexemes: Vec<Lexeme> = Vec::new();
     for (kind, range) in Kind::lexer(text).spanned() {
-        let at = Location { file, from: range.start as u32, to: range.end as u32 };
+        let at = Location {
+            file,
+            from: range.start as u32,
+            to: range.end as u32,
+        };
         let glued = lexemes.last().is_some_and(|last| !last.is_trivia());
-        lexemes.push(Lexeme { kind: kind.unwrap_or(Kind::Unknown), text: &text[range], at, glued });
+        lexemes.push(Lexeme {
+            kind: kind.unwrap_or(Kind::Unknown),
+            text: &text[range],
+            at,
+            glued,
+        });
     }
     lexemes
 }
 
 /// A string that stands for the text. It cannot hold a carriage return, which reads as a line break anyway.
 pub fn quote(text: &str) -> String {
-    let escaped = text.replace('\\', r"\\").replace('"', r#"\""#).replace("\r\n", "\n").replace(['\r', '\n'], r"\n");
+    let escaped = text
+        .replace('\\', r"\\")
+        .replace('"', r#"\""#)
+        .replace("\r\n", "\n")
+        .replace(['\r', '\n'], r"\n");
     format!("\"{}\"", escaped.replace('\t', r"\t"))
 }
 
 /// The text that a string stands for. A long string has no escapes, and loses the indentation of its lines.
 pub fn unquote(string: &str) -> String {
-    if let Some(long) = string.strip_prefix(r#"""""#).and_then(|rest| rest.strip_suffix(r#"""""#)) {
-        return long.trim().lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    if let Some(long) = string
+        .strip_prefix(r#"""""#)
+        .and_then(|rest| rest.strip_suffix(r#"""""#))
+    {
+        return long
+            .trim()
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join("\n");
     }
     let mut characters = string[1..string.len() - 1].chars();
     let mut text = String::new();

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 pub type FileId = usize;
 
 /// A range of bytes in a rule file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Location {
     pub file: FileId,
     pub from: u32,
@@ -16,7 +18,10 @@ pub struct Location {
 
 impl Location {
     pub fn until(self, last: Self) -> Self {
-        Self { to: last.to, ..self }
+        Self {
+            to: last.to,
+            ..self
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -53,7 +58,10 @@ pub struct Sources(pub Vec<Source>);
 impl Sources {
     /// Of the files that are not bundled.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.0.iter().filter_map(|source| source.path.clone()).collect()
+        self.0
+            .iter()
+            .filter_map(|source| source.path.clone())
+            .collect()
     }
 
     pub fn text(&self, at: Location) -> &str {
@@ -62,11 +70,16 @@ impl Sources {
 
     /// The text on one line.
     pub fn quote(&self, at: Location) -> String {
-        self.text(at).split_whitespace().collect::<Vec<_>>().join(" ")
+        self.text(at)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn line(&self, at: Location) -> usize {
-        1 + self.0[at.file].text[..at.from as usize].matches('\n').count()
+        1 + self.0[at.file].text[..at.from as usize]
+            .matches('\n')
+            .count()
     }
 
     /// `file:line`.

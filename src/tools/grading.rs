@@ -10,14 +10,27 @@ pub struct Grader {
 
 impl Grader {
     pub fn new(lexicon: &Lexicon) -> Self {
-        Self { articles: lexicon.articles().map(str::to_owned).collect() }
+        Self {
+            articles: lexicon.articles().map(str::to_owned).collect(),
+        }
     }
 
     /// Free text is compared without case, punctuation and leading articles.
     pub fn key(&self, text: &str) -> String {
-        let words: Vec<_> = split_words(text).iter().map(|word| key_of(word)).filter(|word| !word.is_empty()).collect();
-        let articles = words.iter().take(words.len().saturating_sub(1)).take_while(|word| self.articles.contains(word));
-        let sign = if text.trim_start().starts_with('-') { "-" } else { "" };
+        let words: Vec<_> = split_words(text)
+            .iter()
+            .map(|word| key_of(word))
+            .filter(|word| !word.is_empty())
+            .collect();
+        let articles = words
+            .iter()
+            .take(words.len().saturating_sub(1))
+            .take_while(|word| self.articles.contains(word));
+        let sign = if text.trim_start().starts_with('-') {
+            "-"
+        } else {
+            ""
+        };
         sign.to_owned() + &words[articles.count()..].concat()
     }
 

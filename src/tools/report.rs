@@ -3,13 +3,24 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 /// A table without lines. The first `labels` columns are text, and the others are figures.
-pub fn table(header: &[&str], labels: usize, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub fn table(
+    header: &[&str],
+    labels: usize,
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| one_line(cell)).collect::<Vec<_>>()));
+    table.add_rows(
+        rows.into_iter()
+            .map(|row| row.iter().map(|cell| one_line(cell)).collect::<Vec<_>>()),
+    );
     for (number, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
-        column.set_cell_alignment(if number < labels { CellAlignment::Left } else { CellAlignment::Right });
+        column.set_cell_alignment(if number < labels {
+            CellAlignment::Left
+        } else {
+            CellAlignment::Right
+        });
     }
     table.trim_fmt() + "\n"
 }
@@ -29,7 +40,9 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Users' text without line breaks, and without the control characters that would steer a terminal.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }
 
@@ -37,8 +50,16 @@ pub fn one_line(text: &str) -> String {
 pub fn excerpt(text: &str) -> String {
     const KEPT: usize = 70;
     let characters: Vec<_> = one_line(text).chars().collect();
-    match characters.len().checked_sub(KEPT).filter(|&tail| tail > KEPT) {
-        Some(tail) => characters[..KEPT].iter().chain(&['…']).chain(&characters[tail..]).collect(),
+    match characters
+        .len()
+        .checked_sub(KEPT)
+        .filter(|&tail| tail > KEPT)
+    {
+        Some(tail) => characters[..KEPT]
+            .iter()
+            .chain(&['…'])
+            .chain(&characters[tail..])
+            .collect(),
         None => characters.into_iter().collect(),
     }
 }

@@ -5,14 +5,20 @@ use serde_json::Value;
 use std::path::Path;
 
 fn scores(folder: &Path, corpus: &str) -> Value {
-    tomc_in(folder, &format!("eval --json {corpus}"), "").exits(0).json()
+    tomc_in(folder, &format!("eval --json {corpus}"), "")
+        .exits(0)
+        .json()
 }
 
 #[track_caller]
 fn assert_at_least(folder: &Path, corpus: &str, floors: &[(&str, f64)]) {
     let scores = scores(folder, corpus);
     for &(figure, floor) in floors {
-        assert!(scores[figure].as_f64() >= Some(floor), "{corpus}: {figure} is {}", scores[figure]);
+        assert!(
+            scores[figure].as_f64() >= Some(floor),
+            "{corpus}: {figure} is {}",
+            scores[figure]
+        );
     }
 }
 
@@ -23,9 +29,17 @@ fn on_the_public_benchmarks() {
     for (corpus, floor) in [("hitom-b", 0.995), ("hitom", 0.87), ("tomi", 0.955)] {
         assert_at_least(&folder, corpus, &[("accuracy", floor)]);
     }
-    let prose = [("bigtom", 0.92, 0.7, 0.97), ("mmtom", 0.98, 0.95, 0.985), ("muma", 0.975, 0.91, 0.985)];
+    let prose = [
+        ("bigtom", 0.92, 0.7, 0.97),
+        ("mmtom", 0.98, 0.95, 0.985),
+        ("muma", 0.975, 0.91, 0.985),
+    ];
     for (corpus, guessing, determinism, precision) in prose {
-        let floors = [("accuracy_with_guesses", guessing), ("determinism", determinism), ("precision", precision)];
+        let floors = [
+            ("accuracy_with_guesses", guessing),
+            ("determinism", determinism),
+            ("precision", precision),
+        ];
         assert_at_least(&folder, corpus, &floors);
     }
 }
@@ -36,14 +50,22 @@ fn audit_finds_the_contradictory_labels() {
     let folder = benchmarks().expect("TOMC_BENCHMARKS names the folder of the benchmarks");
     for (corpus, expected) in [("hitom", 66), ("hitom-b", 0), ("muma", 0)] {
         let report = tomc_in(&folder, &format!("audit --json {corpus}"), "").json();
-        assert_eq!(report["contradictions"].as_array().unwrap().len(), expected, "{corpus}");
+        assert_eq!(
+            report["contradictions"].as_array().unwrap().len(),
+            expected,
+            "{corpus}"
+        );
     }
 }
 
 #[test]
 fn the_rules_do_not_bluff_on_the_bundled_stories() {
     let folder = repository("corpora");
-    assert_at_least(&folder, "sample.jsonl", &[("precision", 1.0), ("determinism", 0.8)]);
+    assert_at_least(
+        &folder,
+        "sample.jsonl",
+        &[("precision", 1.0), ("determinism", 0.8)],
+    );
     assert_at_least(&folder, "everyday.jsonl", &[("precision", 0.95)]);
     let scores = scores(&folder, "other-tasks.jsonl");
     let wrong = scores["determinism"].as_f64().unwrap() - scores["accuracy"].as_f64().unwrap();

@@ -6,13 +6,22 @@ use proptest::prelude::*;
 #[test]
 fn a_new_pack_is_sound_and_replaces_nothing() {
     let folder = Scratch::new();
-    for command in ["new mine", "check mine --deny-warnings", "test mine", "fmt mine --check"] {
+    for command in [
+        "new mine",
+        "check mine --deny-warnings",
+        "test mine",
+        "fmt mine --check",
+    ] {
         folder.run(command).exits(0);
     }
-    let (items, answers) =
-        (folder.run("corpus convert mine/sample.jsonl"), folder.run("solve --rules mine mine/sample.jsonl"));
+    let (items, answers) = (
+        folder.run("corpus convert mine/sample.jsonl"),
+        folder.run("solve --rules mine mine/sample.jsonl"),
+    );
     assert_eq!(answers.column("answer"), items.column("answer"));
-    folder.run("fuzz --rules mine mine/sample.jsonl --cases 300").exits(0);
+    folder
+        .run("fuzz --rules mine mine/sample.jsonl --cases 300")
+        .exits(0);
     folder.run("new mine").exits(2).says("not empty");
 }
 
@@ -30,13 +39,23 @@ fn fmt_mends_blanks_and_keeps_comments_and_line_ends() {
     assert_eq!(formatted(messy), neat);
     let as_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     assert_eq!(formatted(&as_on_windows(messy)), as_on_windows(neat));
-    Scratch::new().file("a.tom", messy).run("fmt --check").exits(1).says("a.tom is not formatted");
+    Scratch::new()
+        .file("a.tom", messy)
+        .run("fmt --check")
+        .exits(1)
+        .says("a.tom is not formatted");
 }
 
 #[test]
 fn fmt_wraps_long_lines_and_leaves_broken_files_alone() {
-    let wrapped = formatted(&format!("tom 1;\nwords w = {};", vec!["\"word\""; 60].join(" | ")));
-    assert!(wrapped.lines().all(|line| line.len() <= 120) && wrapped.lines().count() == 6, "{wrapped}");
+    let wrapped = formatted(&format!(
+        "tom 1;\nwords w = {};",
+        vec!["\"word\""; 60].join(" | ")
+    ));
+    assert!(
+        wrapped.lines().all(|line| line.len() <= 120) && wrapped.lines().count() == 6,
+        "{wrapped}"
+    );
     let folder = Scratch::new().file("a.tom", "tom 1;  words w = (;");
     folder.run("fmt a.tom").exits(1).says("E001");
     assert_eq!(read(&folder.path().join("a.tom")), "tom 1;  words w = (;");
@@ -75,14 +94,22 @@ fn the_bundled_rules_are_formatted() {
 
 #[test]
 fn a_diagnostic_is_described_by_its_code() {
-    Scratch::new().run("check --explain e004").exits(0).says("in a circle");
-    Scratch::new().run("check --explain E999").exits(2).says("E001, E002");
+    Scratch::new()
+        .run("check --explain e004")
+        .exits(0)
+        .says("in a circle");
+    Scratch::new()
+        .run("check --explain E999")
+        .exits(2)
+        .says("E001, E002");
 }
 
 #[test]
 fn explain_shows_where_a_pattern_stopped() {
-    let run =
-        Scratch::with_pets().pipe("explain --rules pets.tom --tokens", "The cat ran to a hall. Where is the cat?");
+    let run = Scratch::with_pets().pipe(
+        "explain --rules pets.tom --tokens",
+        "The cat ran to a hall. Where is the cat?",
+    );
     run.exits(0)
         .says("The · cat · ran · to · a · hall · .")
         .says(r#"pets.tom:8 took "The cat ran to" and stopped at "a""#);
@@ -90,7 +117,10 @@ fn explain_shows_where_a_pattern_stopped() {
 
 #[test]
 fn completions_know_the_flags() {
-    Scratch::new().run("completions bash").exits(0).says("--deny-warnings");
+    Scratch::new()
+        .run("completions bash")
+        .exits(0)
+        .says("--deny-warnings");
 }
 
 #[test]
@@ -98,7 +128,10 @@ fn doc_shows_the_whole_definition_of_a_name() {
     let rules = "tom 1;\n/// Farm animals.\npub words animal =\n  | \"cow\"\n  | \"hen\";\npub words other = \"x\";\n";
     let folder = Scratch::new().file("a.tom", rules);
     let expected = "// a.tom:3\n/// Farm animals.\npub words animal =\n  | \"cow\"\n  | \"hen\";\n";
-    assert_eq!(folder.run("doc animal --rules a.tom").exits(0).stdout, expected);
+    assert_eq!(
+        folder.run("doc animal --rules a.tom").exits(0).stdout,
+        expected
+    );
     folder.run("doc leave").exits(0).says("\"depart\"");
     folder.run("doc animal").exits(2);
 }
@@ -114,9 +147,22 @@ fn a_pack_that_is_named_as_a_corpus_gets_a_hint() {
 #[test]
 fn the_tutorial_builds_the_example_pack() {
     let page = read(&repository("docs/tutorial.md"));
-    let blocks: String = page.split("```tom\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let blocks: String = page
+        .split("```tom\n")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect();
     let pack = read(&repository("examples/group-chat/main.tom"));
     assert!(blocks.split_whitespace().eq(pack.split_whitespace()));
-    let scores = tomc_in(&repository("examples"), "eval --json --rules group-chat group-chat", "").exits(0).json();
-    assert!(scores["precision"] == 1.0 && scores["determinism"].as_f64() > Some(0.9), "{scores}");
+    let scores = tomc_in(
+        &repository("examples"),
+        "eval --json --rules group-chat group-chat",
+        "",
+    )
+    .exits(0)
+    .json();
+    assert!(
+        scores["precision"] == 1.0 && scores["determinism"].as_f64() > Some(0.9),
+        "{scores}"
+    );
 }

@@ -31,7 +31,7 @@ const AGENTS: &[Agent] = &["Ann", "Bob", "Cyd", "Dee"];
 const THINGS: &[&str] = &["Ball", "Coin"];
 
 #[derive(Clone, Debug)]
-enum Scene {
+enum Event {
     Move {
         seen: Vec<Agent>,
         secret: Vec<Agent>,
@@ -44,18 +44,28 @@ enum Scene {
     },
 }
 
-impl Scene {
-    /// The scene as an agent takes it to have been, if the agent knows of it.
+impl Event {
+    /// The event as an agent takes it to have been, if the agent knows of it.
     fn in_mind_of(&self, agent: Agent) -> Option<Self> {
         match self {
-            Self::Move { seen, secret, missed } => {
-                let noticed = (seen.contains(&agent) || secret.contains(&agent)) && !missed.contains(&agent);
-                noticed.then(|| Self::Move { seen: seen.clone(), secret: Vec::new(), missed: Vec::new() })
+            Self::Move {
+                seen,
+                secret,
+                missed,
+            } => {
+                let noticed =
+                    (seen.contains(&agent) || secret.contains(&agent)) && !missed.contains(&agent);
+                noticed.then(|| Self::Move {
+                    seen: seen.clone(),
+                    secret: Vec::new(),
+                    missed: Vec::new(),
+                })
             }
             Self::Claim { inside, among } => match inside.split_first() {
-                Some((first, rest)) => {
-                    (*first == agent).then(|| Self::Claim { inside: rest.to_vec(), among: among.clone() })
-                }
+                Some((first, rest)) => (*first == agent).then(|| Self::Claim {
+                    inside: rest.to_vec(),
+                    among: among.clone(),
+                }),
                 None => among.contains(&agent).then(|| self.clone()),
             },
         }
@@ -67,25 +77,44 @@ impl Scene {
 
     fn sentence(&self, thing: &str, place: usize) -> String {
         match self {
-            Self::Move { seen, secret, missed } => {
+            Self::Move {
+                seen,
+                secret,
+                missed,
+            } => {
                 let [seen, secret, missed] = [seen, secret, missed].map(|agents| agents.join(" "));
                 format!("{thing} to box{place} seen {seen} secret {secret} missed {missed}.\n")
             }
             Self::Claim { inside, among } => {
-                format!("{thing} said box{place} for {} among {}.\n", inside.join(" "), among.join(" "))
+                format!(
+                    "{thing} said box{place} for {} among {}.\n",
+                    inside.join(" "),
+                    among.join(" ")
+                )
             }
         }
     }
 }
 
-/// Each scene has a box of its own, so the answer tells which scene it came from.
-fn believed(story: &[(&str, Scene)], thing: &str, chain: &[Agent]) -> Option<String> {
-    let scenes = story.iter().enumerate().filter(|(_, (about, _))| *about == thing);
-    let mut history: Vec<_> = scenes.map(|(place, (_, scene))| (place, scene.clone())).collect();
+/// Each event has a box of its own, so the answer tells which event it came from.
+fn believed(story: &[(&str, Event)], thing: &str, chain: &[Agent]) -> Option<String> {
+    let events = story
+        .iter()
+        .enumerate()
+        .filter(|(_, (about, _))| *about == thing);
+    let mut history: Vec<_> = events
+        .map(|(place, (_, event))| (place, event.clone()))
+        .collect();
     for agent in without_repeats(chain.to_vec()) {
-        history = history.iter().filter_map(|(place, scene)| Some((*place, scene.in_mind_of(agent)?))).collect();
+        history = history
+            .iter()
+            .filter_map(|(place, event)| Some((*place, event.in_mind_of(agent)?)))
+            .collect();
     }
-    history.iter().rfind(|(_, scene)| scene.is_fact()).map(|(place, _)| format!("box{place}"))
+    history
+        .iter()
+        .rfind(|(_, event)| event.is_fact())
+        .map(|(place, _)| format!("box{place}"))
 }
 
 fn without_repeats(mut chain: Vec<Agent>) -> Vec<Agent> {
@@ -93,13 +122,13 @@ fn without_repeats(mut chain: Vec<Agent>) -> Vec<Agent> {
     chain
 }
 
-fn scene() -> impl Strategy<Value = Scene> {
+fn event() -> impl Strategy<Value = Event> {
     let some = |most| subsequence(AGENTS, 0..=most);
     prop_oneof![
         3 => (subsequence(AGENTS, 1..=4), some(2), some(1))
-            .prop_map(|(seen, secret, missed)| Scene::Move { seen, secret, missed }),
+            .prop_map(|(seen, secret, missed)| Event::Move { seen, secret, missed }),
         2 => (vec(select(AGENTS), 1..=3), some(3))
-            .prop_map(|(inside, among)| Scene::Claim { inside: without_repeats(inside), among }),
+            .prop_map(|(inside, among)| Event::Claim { inside: without_repeats(inside), among }),
     ]
 }
 
@@ -108,10 +137,10 @@ proptest! {
 
     #[test]
     fn beliefs_agree_with_possible_histories(
-        story in vec((select(THINGS), scene()), 1..14),
+        story in vec((select(THINGS), event()), 1..14),
         questions in vec((select(THINGS), vec(select(AGENTS), 0..=6)), 80),
     ) {
-        let text: String = story.iter().enumerate().map(|(place, (thing, scene))| scene.sentence(thing, place)).collect();
+        let text: String = story.iter().enumerate().map(|(place, (thing, event))| event.sentence(thing, place)).collect();
         let item = |(thing, chain): &(&str, Vec<Agent>)| {
             json!({"story": text, "question": format!("{thing} for {}?", chain.join(" "))})
         };

@@ -5,14 +5,24 @@ use crate::support::{files_below, read, tomc_in};
 use std::path::PathBuf;
 
 pub fn released_packs() -> Vec<PathBuf> {
-    files_below("tests/fixtures/released", "tom").iter().map(|file| file.parent().unwrap().to_owned()).collect()
+    files_below("tests/fixtures/released", "tom")
+        .iter()
+        .map(|file| file.parent().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn released_packs_pass_their_tests_and_give_the_same_results() {
     for pack in released_packs() {
-        tomc_in(&pack, "test main.tom", "").exits(0).says("passed, 0 failed");
+        tomc_in(&pack, "test main.tom", "")
+            .exits(0)
+            .says("passed, 0 failed");
         let results = tomc_in(&pack, "solve --rules main.tom sample.jsonl", "").exits(0);
-        assert_eq!(results.stdout, read(&pack.join("results.txt")), "{}", pack.display());
+        assert_eq!(
+            results.stdout,
+            read(&pack.join("results.txt")),
+            "{}",
+            pack.display()
+        );
     }
 }

@@ -47,32 +47,62 @@ fn extend(condition: &Condition, bindings: &Bindings, database: &Database) -> Ve
                 _ => order.is_ge(),
             })
         }
-        Condition::Fold { result, function, relation, bound } => {
-            let values = database[relation].iter().filter(|row| row[1] <= value(bound, bindings)).map(|row| row[0]);
+        Condition::Fold {
+            result,
+            function,
+            relation,
+            bound,
+        } => {
+            let values = database[relation]
+                .iter()
+                .filter(|row| row[1] <= value(bound, bindings))
+                .map(|row| row[0]);
             let folded = match function {
                 "count" => Some(values.count() as i64),
                 "sum" => Some(values.sum()),
                 "min" => values.min(),
                 _ => values.max(),
             };
-            Vec::from_iter(folded.map(|folded| bindings.clone().into_iter().chain([(result, folded)]).collect()))
+            Vec::from_iter(folded.map(|folded| {
+                bindings
+                    .clone()
+                    .into_iter()
+                    .chain([(result, folded)])
+                    .collect()
+            }))
         }
     }
 }
 
 fn evaluate(case: &Case, facts: &[(usize, [i64; 2])]) -> Database {
     let mut database = vec![BTreeSet::new(); RELATIONS];
-    facts.iter().for_each(|&(relation, row)| _ = database[relation].insert(row));
+    facts
+        .iter()
+        .for_each(|&(relation, row)| _ = database[relation].insert(row));
     for stratum in (GIVEN..RELATIONS).step_by(STRATUM) {
         let mut before = Database::new();
         while before != database {
             before = database.clone();
-            for rule in case.rules.iter().filter(|rule| (stratum..stratum + STRATUM).contains(&rule.head.0)) {
-                let found = rule.conditions.iter().fold(vec![Bindings::new()], |found, condition| {
-                    found.iter().flat_map(|bindings| extend(condition, bindings, &before)).collect()
-                });
+            for rule in case
+                .rules
+                .iter()
+                .filter(|rule| (stratum..stratum + STRATUM).contains(&rule.head.0))
+            {
+                let found =
+                    rule.conditions
+                        .iter()
+                        .fold(vec![Bindings::new()], |found, condition| {
+                            found
+                                .iter()
+                                .flat_map(|bindings| extend(condition, bindings, &before))
+                                .collect()
+                        });
                 let Atom(relation, terms) = rule.head;
-                database[relation].extend(found.iter().map(|bindings| terms.map(|term| value(term, bindings))));
+                database[relation].extend(
+                    found
+                        .iter()
+                        .map(|bindings| terms.map(|term| value(term, bindings))),
+                );
             }
         }
     }

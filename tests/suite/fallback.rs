@@ -17,8 +17,14 @@ pub fn item(id: usize, story: &str) -> Value {
 }
 
 pub fn folder(rules: &str, stories: &[&str]) -> Scratch {
-    let items: Vec<_> = stories.iter().enumerate().map(|(id, story)| item(id, story)).collect();
-    Scratch::new().file("rules.tom", rules).file("items.jsonl", json_lines(&items))
+    let items: Vec<_> = stories
+        .iter()
+        .enumerate()
+        .map(|(id, story)| item(id, story))
+        .collect();
+    Scratch::new()
+        .file("rules.tom", rules)
+        .file("items.jsonl", json_lines(&items))
 }
 
 fn solve(server: &Server) -> String {
@@ -27,36 +33,66 @@ fn solve(server: &Server) -> String {
 
 #[test]
 fn only_unresolved_items_are_sent_and_only_once() {
-    let (server, folder) =
-        (Server::new(|_, _| says("B")), folder(RULES, &["plainly tin", "hard", "plainly bag", "foreign"]));
+    let (server, folder) = (
+        Server::new(|_, _| says("B")),
+        folder(RULES, &["plainly tin", "hard", "plainly bag", "foreign"]),
+    );
     let first = folder.run(&solve(&server)).exits(0);
-    assert_eq!(first.column("status"), json!(["rules", "model", "rules", "model"]));
+    assert_eq!(
+        first.column("status"),
+        json!(["rules", "model", "rules", "model"])
+    );
     assert_eq!(first.column("answer"), json!(["tin", "box", "bag", "box"]));
-    let mut sent: Vec<_> = server.requests().iter().map(|request| request.text()[..6].to_owned()).collect();
+    let mut sent: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| request.text()[..6].to_owned())
+        .collect();
     sent.sort();
     assert_eq!(sent, ["Item 1", "Item 3"]);
     assert!(
         server
             .requests()
             .iter()
-            .all(|request| request.text().contains("A) tin\nB) box\nC) bag") && request.body["temperature"] == 0.0)
+            .all(|request| request.text().contains("A) tin\nB) box\nC) bag")
+                && request.body["temperature"] == 0.0)
     );
 
     assert_eq!(folder.run(&solve(&server)).stdout, first.stdout);
-    assert_eq!(folder.run(&format!("{} --offline", solve(&server))).stdout, first.stdout);
+    assert_eq!(
+        folder.run(&format!("{} --offline", solve(&server))).stdout,
+        first.stdout
+    );
     assert_eq!(server.requests().len(), 2);
-    folder.run(&solve(&server).replace("small", "other")).exits(0);
+    folder
+        .run(&solve(&server).replace("small", "other"))
+        .exits(0);
     assert_eq!(server.requests().len(), 4);
-    folder.run(&format!("{} --offline", solve(&server).replace("small", "third"))).exits(0).says("not in the cache");
+    folder
+        .run(&format!(
+            "{} --offline",
+            solve(&server).replace("small", "third")
+        ))
+        .exits(0)
+        .says("not in the cache");
 }
 
 #[test]
 fn an_item_that_is_too_much_work_for_the_rules_is_sent() {
     let rules = format!("{RULES} mark story {{ word <- Word; }} pair(a, b) if word @ a, word @ b;")
         + "decide { abstain \"nothing\" if not pair(_, _); }";
-    let (server, folder) = (Server::new(|_, _| says("B")), folder(&rules, &["plainly tin", &"long ".repeat(2000)]));
-    assert_eq!(folder.run(&solve(&server)).exits(0).column("status"), json!(["rules", "model"]));
-    folder.run("solve --rules rules.tom items.jsonl").exits(1).says("more than the limit");
+    let (server, folder) = (
+        Server::new(|_, _| says("B")),
+        folder(&rules, &["plainly tin", &"long ".repeat(2000)]),
+    );
+    assert_eq!(
+        folder.run(&solve(&server)).exits(0).column("status"),
+        json!(["rules", "model"])
+    );
+    folder
+        .run("solve --rules rules.tom items.jsonl")
+        .exits(1)
+        .says("more than the limit");
 }
 
 #[test]
@@ -68,15 +104,28 @@ fn passing_failures_are_retried() {
         3 => Response::Raw(200, "", "{\"choices\": [".into()),
         _ => says("B"),
     });
-    let run = folder(RULES, &["hard"]).run(&format!("{} --retries 4", solve(&server))).exits(0);
-    assert_eq!((run.column("answer"), server.requests().len()), (json!(["box"]), 5));
+    let run = folder(RULES, &["hard"])
+        .run(&format!("{} --retries 4", solve(&server)))
+        .exits(0);
+    assert_eq!(
+        (run.column("answer"), server.requests().len()),
+        (json!(["box"]), 5)
+    );
 }
 
 #[test]
 fn a_pause_that_is_too_long_is_not_waited_for() {
-    let server =
-        Server::new(|_, _| Response::Raw(429, "retry-after: Fri, 01 Jan 2100 00:00:00 GMT\r\n", String::new()));
-    folder(RULES, &["hard"]).run(&solve(&server)).exits(1).says("429");
+    let server = Server::new(|_, _| {
+        Response::Raw(
+            429,
+            "retry-after: Fri, 01 Jan 2100 00:00:00 GMT\r\n",
+            String::new(),
+        )
+    });
+    folder(RULES, &["hard"])
+        .run(&solve(&server))
+        .exits(1)
+        .says("429");
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -89,10 +138,19 @@ fn a_failure_is_one_items_error_and_is_not_cached_or_scored() {
     });
     let folder = folder(RULES, &["slow", "hard", "broken"]);
     let command = format!("{} --retries 0 --timeout 1", solve(&server));
-    let report =
-        folder.run(&format!("{} --json", command.replace("solve", "eval"))).exits(1).says("out of memory").json();
-    assert_eq!((&report["errors"], &report["accuracy"]), (&json!(2), &json!(1.0)));
-    assert_eq!(folder.run(&command).exits(0).column("status"), json!(["model", "model", "model"]));
+    let report = folder
+        .run(&format!("{} --json", command.replace("solve", "eval")))
+        .exits(1)
+        .says("out of memory")
+        .json();
+    assert_eq!(
+        (&report["errors"], &report["accuracy"]),
+        (&json!(2), &json!(1.0))
+    );
+    assert_eq!(
+        folder.run(&command).exits(0).column("status"),
+        json!(["model", "model", "model"])
+    );
     assert_eq!(server.requests().len(), 5);
 }
 
@@ -104,8 +162,13 @@ fn a_reply_that_is_no_answer_is_asked_for_again_and_never_credited() {
         1 => says("A"),
         _ => says("C"),
     });
-    let run = folder(RULES, &["never tin", "mute"]).run(&format!("{} --concurrency 1", solve(&server))).exits(0);
-    assert_eq!((run.column("status"), run.column("answer")), (json!(["model", "unresolved"]), json!(["bag", null])));
+    let run = folder(RULES, &["never tin", "mute"])
+        .run(&format!("{} --concurrency 1", solve(&server)))
+        .exits(0);
+    assert_eq!(
+        (run.column("status"), run.column("answer")),
+        (json!(["model", "unresolved"]), json!(["bag", null]))
+    );
     let requests = server.requests();
     assert_eq!(requests.len(), 6);
     assert!(
@@ -126,7 +189,10 @@ fn a_bad_key_or_model_or_quota_stops_the_run_and_the_key_stays_secret() {
         (404, "no", "no model"),
         (429, "insufficient_quota", "quota"),
     ] {
-        let (server, folder) = (Server::new(move |_, _| error(status, body)), folder(RULES, &["hard"; 30]));
+        let (server, folder) = (
+            Server::new(move |_, _| error(status, body)),
+            folder(RULES, &["hard"; 30]),
+        );
         let arguments = format!("{} --concurrency 1 --trace trace.jsonl", solve(&server));
         let mut command = Command::new(env!("CARGO_BIN_EXE_tomc"));
         let output = command
@@ -137,49 +203,101 @@ fn a_bad_key_or_model_or_quota_stops_the_run_and_the_key_stays_secret() {
             .unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
         assert!(
-            output.status.code() == Some(2) && stderr.contains(message) && !stderr.contains("sk-secret"),
+            output.status.code() == Some(2)
+                && stderr.contains(message)
+                && !stderr.contains("sk-secret"),
             "{stderr}"
         );
-        assert!(matches!(&server.requests()[..], [only] if only.head.contains("Bearer sk-secret-key")));
+        assert!(
+            matches!(&server.requests()[..], [only] if only.head.contains("Bearer sk-secret-key"))
+        );
     }
 }
 
 #[test]
 fn parameters_that_a_server_refuses_are_left_out() {
     let server = Server::new(|_, request| {
-        match ["max_tokens", "temperature", "response_format"].iter().find(|name| !request.body[name].is_null()) {
-            Some(&"max_tokens") => error(400, "max_tokens is not supported; use max_completion_tokens"),
+        match ["max_tokens", "temperature", "response_format"]
+            .iter()
+            .find(|name| !request.body[name].is_null())
+        {
+            Some(&"max_tokens") => error(
+                400,
+                "max_tokens is not supported; use max_completion_tokens",
+            ),
             Some(name) => error(400, &format!("unsupported parameter: {name}")),
             None => says("B"),
         }
     });
-    folder(RULES, &["hard", "hard"]).run(&format!("{} --concurrency 1", solve(&server))).exits(0);
-    assert_eq!((server.requests().len(), &server.requests()[4].body["max_completion_tokens"]), (5, &json!(256)));
+    folder(RULES, &["hard", "hard"])
+        .run(&format!("{} --concurrency 1", solve(&server)))
+        .exits(0);
+    assert_eq!(
+        (
+            server.requests().len(),
+            &server.requests()[4].body["max_completion_tokens"]
+        ),
+        (5, &json!(256))
+    );
 }
 
 #[test]
 fn a_kill_loses_only_what_was_in_flight() {
     let (reached, third) = mpsc::channel();
-    let server = Server::new(
-        move |number, _| if number == 2 { reached.send(()).map(|()| Response::Hang).unwrap() } else { says("B") },
+    let server = Server::new(move |number, _| {
+        if number == 2 {
+            reached.send(()).map(|()| Response::Hang).unwrap()
+        } else {
+            says("B")
+        }
+    });
+    let (folder, command) = (
+        folder(RULES, &["hard"; 5]),
+        format!("{} --concurrency 1", solve(&server)),
     );
-    let (folder, command) = (folder(RULES, &["hard"; 5]), format!("{} --concurrency 1", solve(&server)));
     let mut first = Command::new(env!("CARGO_BIN_EXE_tomc"));
-    let mut first = first.current_dir(folder.path()).args(command.split(' ')).stdout(Stdio::null()).spawn().unwrap();
+    let mut first = first
+        .current_dir(folder.path())
+        .args(command.split(' '))
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     third.recv().unwrap();
     first.kill().unwrap();
     first.wait().unwrap();
-    let report = folder.run(&format!("{} --json", command.replace("solve", "eval"))).exits(0).json();
-    assert_eq!((&report["model"], &report["tokens_in"], server.requests().len()), (&json!(5), &json!(500), 6));
+    let report = folder
+        .run(&format!("{} --json", command.replace("solve", "eval")))
+        .exits(0)
+        .json();
+    assert_eq!(
+        (
+            &report["model"],
+            &report["tokens_in"],
+            server.requests().len()
+        ),
+        (&json!(5), &json!(500), 6)
+    );
 }
 
 #[test]
 fn budgets_are_never_passed() {
-    for (limit, calls) in [("--max-calls 3", 3), ("--max-cost 300 --price-in 0 --price-out 1000000", 5)] {
+    for (limit, calls) in [
+        ("--max-calls 3", 3),
+        ("--max-cost 300 --price-in 0 --price-out 1000000", 5),
+    ] {
         let server = Server::new(|_, _| says("B"));
-        let run = folder(RULES, &["hard"; 9]).run(&format!("{} {limit}", solve(&server))).exits(0).says("limit on");
+        let run = folder(RULES, &["hard"; 9])
+            .run(&format!("{} {limit}", solve(&server)))
+            .exits(0)
+            .says("limit on");
         assert_eq!(server.requests().len(), calls, "{limit}");
-        assert_eq!(run.lines().iter().filter(|line| line["status"] == "unresolved").count(), 9 - calls);
+        assert_eq!(
+            run.lines()
+                .iter()
+                .filter(|line| line["status"] == "unresolved")
+                .count(),
+            9 - calls
+        );
     }
 }
 
@@ -189,27 +307,41 @@ fn a_route_sets_its_prompt_and_takes_a_majority() {
         system "Be brief."; example "Sample?" = "A"; prompt_file "ask.j2"; show banned; samples 3; max_tokens 50; reasoning first;
     }"#;
     let server = Server::new(|number, _| says(["B", "C", "C"][number]));
-    let folder =
-        folder(&format!("{RULES}{settings}"), &["{{ 6 * 7 }} never Tin"]).file("ask.j2", "{{ story }} {{ facts[0] }}");
+    let folder = folder(&format!("{RULES}{settings}"), &["{{ 6 * 7 }} never Tin"])
+        .file("ask.j2", "{{ story }} {{ facts[0] }}");
     for _ in 0..2 {
         assert_eq!(
-            folder.run(&format!("{} --trace trace.jsonl", solve(&server))).exits(0).column("answer"),
+            folder
+                .run(&format!("{} --trace trace.jsonl", solve(&server)))
+                .exits(0)
+                .column("answer"),
             json!(["bag"])
         );
     }
     let requests = server.requests();
-    assert_eq!((requests.len(), &requests[0].body["max_tokens"]), (3, &json!(50)));
-    assert!(
-        requests[0].text().starts_with("Be brief.\nSample?\nA\nItem 0 is {{ 6 * 7 }} never Tin. banned(Tin)\n\nThink")
+    assert_eq!(
+        (requests.len(), &requests[0].body["max_tokens"]),
+        (3, &json!(50))
     );
-    assert_eq!(read(&folder.path().join("trace.jsonl")).matches("accepted").count(), 6);
+    assert!(requests[0].text().starts_with(
+        "Be brief.\nSample?\nA\nItem 0 is {{ 6 * 7 }} never Tin. banned(Tin)\n\nThink"
+    ));
+    assert_eq!(
+        read(&folder.path().join("trace.jsonl"))
+            .matches("accepted")
+            .count(),
+        6
+    );
 }
 
 #[test]
 fn a_prompt_must_be_sound_and_inside_its_pack() {
     let folder = Scratch::new().file("secret.txt", "x");
     let check = |folder: Scratch, setting: &str| {
-        folder.file("pack/a.tom", format!("{RULES} fallback {{ {setting} }}")).run("check pack").exits(1)
+        folder
+            .file("pack/a.tom", format!("{RULES} fallback {{ {setting} }}"))
+            .run("check pack")
+            .exits(1)
     };
     check(folder, r#"prompt_file "../secret.txt";"#).says("no file inside the pack");
     check(Scratch::new(), r#"prompt "{{ stroy }}";"#).says("unknown variable `stroy`");
@@ -223,23 +355,47 @@ fn an_ask_gives_facts_from_which_the_rules_go_on() {
     }
     decide { answer spot if meaning(_, "yes", spot); }"#;
     let server = Server::new(|number, _| {
-        says([r#"{"moved": "yes", "spot": "jar"}"#, r#"{"moved": "yes", "spot": "bag"}"#][number])
+        says(
+            [
+                r#"{"moved": "yes", "spot": "jar"}"#,
+                r#"{"moved": "yes", "spot": "bag"}"#,
+            ][number],
+        )
     });
-    let run = folder(&format!("{RULES}{ask}"), &["hard"]).run(&solve(&server)).exits(0);
-    assert_eq!((run.column("status"), run.column("answer")), (json!(["model"]), json!(["bag"])));
-    assert!(server.requests()[0].text().starts_with("Read: Item 0 is hard."));
+    let run = folder(&format!("{RULES}{ask}"), &["hard"])
+        .run(&solve(&server))
+        .exits(0);
+    assert_eq!(
+        (run.column("status"), run.column("answer")),
+        (json!(["model"]), json!(["bag"]))
+    );
+    assert!(
+        server.requests()[0]
+            .text()
+            .starts_with("Read: Item 0 is hard.")
+    );
 }
 
 #[test]
 fn the_bundled_packs_reason_on_from_a_sentence_that_the_model_reads() {
     let server = Server::new(|_, _| {
-        says(r#"{"event": "a thing is put somewhere", "who": "Anne", "what": "ball", "spot": "box"}"#)
+        says(
+            r#"{"event": "a thing is put somewhere", "who": "Anne", "what": "ball", "spot": "box"}"#,
+        )
     });
     let story = "Sally puts her ball in the basket and leaves. Anne juggles it into the box.";
-    let items = ["Where is the ball now?", "Where will Sally look for the ball?"]
-        .map(|question| json!({"story": story, "question": question}));
-    let run = Scratch::new().pipe(&format!("solve {}", server.flags()), json_lines(&items)).exits(0);
-    assert_eq!((run.column("answer"), server.requests().len()), (json!(["box", "basket"]), 1));
+    let items = [
+        "Where is the ball now?",
+        "Where will Sally look for the ball?",
+    ]
+    .map(|question| json!({"story": story, "question": question}));
+    let run = Scratch::new()
+        .pipe(&format!("solve {}", server.flags()), json_lines(&items))
+        .exits(0);
+    assert_eq!(
+        (run.column("answer"), server.requests().len()),
+        (json!(["box", "basket"]), 1)
+    );
 }
 
 #[test]
@@ -248,8 +404,14 @@ fn no_output_replaces_an_input_and_no_other_file_becomes_a_cache() {
         Server::new(|_, _| says("B")),
         folder(RULES, &["hard"]).file("notes.txt", "my notes, at some length ".repeat(9)),
     );
-    folder.run(&format!("{} --trace items.jsonl", solve(&server))).exits(2).says("is an input");
-    folder.run("eval --rules rules.tom items.jsonl --html rules.tom").exits(2).says("is an input");
+    folder
+        .run(&format!("{} --trace items.jsonl", solve(&server)))
+        .exits(2)
+        .says("is an input");
+    folder
+        .run("eval --rules rules.tom items.jsonl --html rules.tom")
+        .exits(2)
+        .says("is an input");
     folder
         .run(&solve(&server).replace("replies.sqlite", "notes.txt"))
         .exits(2)

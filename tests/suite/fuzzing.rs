@@ -25,7 +25,11 @@ decide {
 "#;
 
 fn items() -> String {
-    let cast = [("Mia", "Omar", "ball"), ("Lena", "Ravi", "key"), ("Noor", "Mia", "coin")];
+    let cast = [
+        ("Mia", "Omar", "ball"),
+        ("Lena", "Ravi", "key"),
+        ("Noor", "Mia", "coin"),
+    ];
     let items = cast.map(|(seeker, mover, thing)| {
         json!({
             "story": format!("{seeker} secreted the {thing} in the basket. {seeker} left. {mover} secreted the {thing} in the box."),
@@ -37,7 +41,9 @@ fn items() -> String {
 }
 
 fn fuzz(rules: &str) -> (Scratch, Value) {
-    let folder = Scratch::new().file("rules.tom", rules).file("items.jsonl", items());
+    let folder = Scratch::new()
+        .file("rules.tom", rules)
+        .file("items.jsonl", items());
     let run = folder.run("fuzz --rules rules.tom items.jsonl --cases 400 --seed 1 --json");
     assert!(run.code < 2, "{}", run.stderr);
     let report = run.json();
@@ -48,17 +54,31 @@ fn fuzz(rules: &str) -> (Scratch, Value) {
 /// Plants a fault, and checks that it is found, shrunk, and written as a test that only the faulty pack fails.
 #[track_caller]
 fn finds(mutation: &str, changes: &[(&str, &str)]) {
-    let faulty = changes.iter().fold(SOUND.to_owned(), |rules, (sound, faulty)| {
-        assert!(rules.contains(sound), "{sound}");
-        rules.replace(sound, faulty)
-    });
+    let faulty = changes
+        .iter()
+        .fold(SOUND.to_owned(), |rules, (sound, faulty)| {
+            assert!(rules.contains(sound), "{sound}");
+            rules.replace(sound, faulty)
+        });
     let (folder, report) = fuzz(&faulty);
     let findings = report["findings"].as_array().unwrap();
-    let finding = findings.iter().find(|finding| finding["mutation"] == mutation);
+    let finding = findings
+        .iter()
+        .find(|finding| finding["mutation"] == mutation);
     let finding = finding.unwrap_or_else(|| panic!("no {mutation} in {report:#}"));
-    assert!(finding["before"]["story"].as_str().unwrap().matches('.').count() <= 3, "{finding:#}");
+    assert!(
+        finding["before"]["story"]
+            .as_str()
+            .unwrap()
+            .matches('.')
+            .count()
+            <= 3,
+        "{finding:#}"
+    );
     let test = finding["test"].as_str().unwrap();
-    let folder = folder.file("faulty.tom", faulty + test).file("sound.tom", SOUND.to_owned() + test);
+    let folder = folder
+        .file("faulty.tom", faulty + test)
+        .file("sound.tom", SOUND.to_owned() + test);
     folder.run("test faulty.tom").exits(1);
     folder.run("test sound.tom").exits(0);
 }
@@ -66,15 +86,25 @@ fn finds(mutation: &str, changes: &[(&str, &str)]) {
 #[test]
 fn a_sound_pack_has_no_finding_and_a_seed_gives_one_report() {
     let (folder, report) = fuzz(SOUND);
-    assert_eq!((&report["cases"], &report["findings"]), (&json!(400), &json!([])));
+    assert_eq!(
+        (&report["cases"], &report["findings"]),
+        (&json!(400), &json!([]))
+    );
     assert!(report["mutations"].as_u64() >= Some(9), "{report}");
-    let again = folder.run("fuzz --rules rules.tom items.jsonl --cases 400 --seed 1 --json --threads 1");
+    let again =
+        folder.run("fuzz --rules rules.tom items.jsonl --cases 400 --seed 1 --json --threads 1");
     assert_eq!(again.json(), report);
 }
 
 #[test]
 fn finds_ignored_negation() {
-    finds("cancel_event", &[(r#""in the" place:Word;"#, r#""in the" place:Word polarity _;"#)]);
+    finds(
+        "cancel_event",
+        &[(
+            r#""in the" place:Word;"#,
+            r#""in the" place:Word polarity _;"#,
+        )],
+    );
 }
 
 #[test]
@@ -84,72 +114,126 @@ fn finds_an_exit_that_counts_although_it_is_denied() {
 
 #[test]
 fn finds_an_exit_that_is_missed_for_all_but_some_names() {
-    finds("rename_person", &[("who:Capital negation? ^leave", r#"who:("Mia" | "Lena" | "Noor") negation? ^leave"#)]);
+    finds(
+        "rename_person",
+        &[(
+            "who:Capital negation? ^leave",
+            r#"who:("Mia" | "Lena" | "Noor") negation? ^leave"#,
+        )],
+    );
 }
 
 #[test]
 fn finds_a_hard_coded_thing() {
-    finds("rename_thing", &[("on left(who) set", r#"on left(who), story ~ "ball" | "key" | "coin" set"#)]);
+    finds(
+        "rename_thing",
+        &[(
+            "on left(who) set",
+            r#"on left(who), story ~ "ball" | "key" | "coin" set"#,
+        )],
+    );
 }
 
 #[test]
 fn finds_dependence_on_the_position_of_a_sentence() {
-    finds("insert_filler", &[("on left(who) set", "on left(who), count { s if sentence @ s, s < here } == 1 set")]);
+    finds(
+        "insert_filler",
+        &[(
+            "on left(who) set",
+            "on left(who), count { s if sentence @ s, s < here } == 1 set",
+        )],
+    );
 }
 
 #[test]
 fn finds_a_shortcut_that_is_blind_to_the_story() {
-    let shortcut = "sought(key(o)) if option @ o, length(o) == 1, o ~ r\"[a-z]{5,}\";\nunused(believes";
+    let shortcut =
+        "sought(key(o)) if option @ o, length(o) == 1, o ~ r\"[a-z]{5,}\";\nunused(believes";
     finds("remove_story", &[("sought(believes", shortcut)]);
 }
 
 #[test]
 fn finds_a_synonym_that_is_treated_apart() {
-    finds("swap_synonym", &[("on left(who) set", r#"on left(who), not story ~ "cached" set"#)]);
+    finds(
+        "swap_synonym",
+        &[(
+            "on left(who) set",
+            r#"on left(who), not story ~ "cached" set"#,
+        )],
+    );
 }
 
 #[test]
 fn finds_opposites_that_are_read_alike() {
     finds(
         "swap_opposite",
-        &[(r#"asks(_, _, "most")"#, "asks(_, _, _)"), (r#"asks(_, _, "least")"#, r#"asks(_, _, "hardly")"#)],
+        &[
+            (r#"asks(_, _, "most")"#, "asks(_, _, _)"),
+            (r#"asks(_, _, "least")"#, r#"asks(_, _, "hardly")"#),
+        ],
     );
 }
 
 #[test]
 fn finds_an_answer_that_is_only_what_is_left() {
-    let last_resort =
-        "decide {\n  answer key(max { o if option @ o }) if sought(place), not { option @ o, key(o) == place };";
+    let last_resort = "decide {\n  answer key(max { o if option @ o }) if sought(place), not { option @ o, key(o) == place };";
     finds(
         "remove_answer",
-        &[("decide {", last_resort), (r#"asks(_, _, "most");"#, r#"asks(_, _, "most"), option @ o, key(o) == place;"#)],
+        &[
+            ("decide {", last_resort),
+            (
+                r#"asks(_, _, "most");"#,
+                r#"asks(_, _, "most"), option @ o, key(o) == place;"#,
+            ),
+        ],
     );
 }
 
 #[test]
 fn a_mutation_that_loses_every_answer_is_named_with_its_changes() {
     let strict = SOUND.replace("decide {", "decide { abstain \"unread\" if unread @ _;");
-    let run = fuzz(&strict).0.run("fuzz --rules rules.tom items.jsonl").exits(0);
-    run.says("insert_filler lost every answer").says("is inserted");
+    let run = fuzz(&strict)
+        .0
+        .run("fuzz --rules rules.tom items.jsonl")
+        .exits(0);
+    run.says("insert_filler lost every answer")
+        .says("is inserted");
 }
 
 #[test]
 fn rules_that_answer_nothing_are_not_called_clean() {
     let folder = Scratch::with_pets().file("items.jsonl", items());
-    folder.run("fuzz --rules pets.tom items.jsonl").exits(2).says("answer none");
+    folder
+        .run("fuzz --rules pets.tom items.jsonl")
+        .exits(2)
+        .says("answer none");
 }
 
 #[test]
 fn the_bundled_packs_are_clean_on_a_short_run() {
-    tomc_in(&repository("corpora"), "fuzz sample.jsonl everyday.jsonl --cases 1500 --seed 1", "").exits(0);
+    tomc_in(
+        &repository("corpora"),
+        "fuzz sample.jsonl everyday.jsonl --cases 1500 --seed 1",
+        "",
+    )
+    .exits(0);
 }
 
 #[test]
 fn the_bundled_packs_agree_with_the_simulation() {
-    let (folder, command) = (Scratch::new(), "corpus generate --count 400 --order 6 --agents 6 --seed 3");
+    let (folder, command) = (
+        Scratch::new(),
+        "corpus generate --count 400 --order 6 --agents 6 --seed 3",
+    );
     let stories = folder.run(command).exits(0);
     assert_eq!(folder.run(command).stdout, stories.stdout);
-    assert_eq!(folder.pipe("solve", stories.stdout.clone()).exits(0).column("answer"), stories.column("answer"));
+    assert_eq!(
+        folder
+            .pipe("solve", stories.stdout.clone())
+            .exits(0)
+            .column("answer"),
+        stories.column("answer")
+    );
     for wording in ["secretly", "lie", "nknown to"] {
         assert!(stories.stdout.contains(wording), "{wording}");
     }
@@ -161,14 +245,36 @@ fn audit_sees_through_ignored_text_and_the_order_of_options() {
     let item = |id: &str, story: &str, options: [&str; 2], answer: &str| json!({"id": id, "story": story, "question": "Where is the egg really?", "options": options, "answer": answer});
     let items = [
         item("plain", log, ["box", "bag"], "box"),
-        item("headed", &format!("Please provide answer without remarks.\n{log}"), ["bag", "box"], "bag"),
+        item(
+            "headed",
+            &format!("Please provide answer without remarks.\n{log}"),
+            ["bag", "box"],
+            "bag",
+        ),
         item("other", &log.replace("box", "bag"), ["box", "bag"], "bag"),
         item("invalid", log, ["box", "bag"], "tin"),
     ];
-    let report = Scratch::new().pipe("audit --json", json_lines(&items)).exits(1).json();
-    let ids = |list: &Value| list.as_array().unwrap().iter().map(|entry| entry["id"].clone()).collect::<Value>();
+    let report = Scratch::new()
+        .pipe("audit --json", json_lines(&items))
+        .exits(1)
+        .json();
+    let ids = |list: &Value| {
+        list.as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| entry["id"].clone())
+            .collect::<Value>()
+    };
     assert_eq!(report["contradictions"].as_array().unwrap().len(), 1);
-    assert_eq!(ids(&report["contradictions"][0]["items"]), json!(["plain", "headed"]));
-    assert_eq!((ids(&report["disputed"]), ids(&report["invalid_labels"])), (json!(["headed"]), json!(["invalid"])));
-    Scratch::new().pipe("audit", json_lines(&items[..1])).exits(0);
+    assert_eq!(
+        ids(&report["contradictions"][0]["items"]),
+        json!(["plain", "headed"])
+    );
+    assert_eq!(
+        (ids(&report["disputed"]), ids(&report["invalid_labels"])),
+        (json!(["headed"]), json!(["invalid"]))
+    );
+    Scratch::new()
+        .pipe("audit", json_lines(&items[..1]))
+        .exits(0);
 }

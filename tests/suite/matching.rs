@@ -50,20 +50,30 @@ fn solid(random: &mut Rng, depth: u8) -> Pattern {
             let mut phrase = |_| (0..length).map(|_| word(random)).collect();
             Words([0, 1, 2].map(&mut phrase)[..random.usize(1..=3)].to_vec())
         }
-        5 => [Any, Word, Regex].into_iter().nth(random.usize(..3)).unwrap(),
+        5 => [Any, Word, Regex]
+            .into_iter()
+            .nth(random.usize(..3))
+            .unwrap(),
         6 | 7 => Fact,
         8 | 9 => {
             // Plain words are tried after the other alternatives, wherever they stand.
             let count = random.usize(1..=2);
-            let others = std::iter::repeat_with(|| solid(random, depth - 1)).filter(|part| !matches!(part, Words(_)));
+            let others = std::iter::repeat_with(|| solid(random, depth - 1))
+                .filter(|part| !matches!(part, Words(_)));
             let mut parts: Vec<_> = others.take(count).collect();
             parts.push(solid(random, depth - 1));
             Choice(parts)
         }
         10 | 11 => Repeat(Box::new(solid(random, depth - 1))),
-        12 => Sequence(vec![solid(random, depth - 1), Gap, solid(random, depth - 1)]),
+        12 => Sequence(vec![
+            solid(random, depth - 1),
+            Gap,
+            solid(random, depth - 1),
+        ]),
         _ => {
-            let mut parts: Vec<_> = (0..random.usize(1..=2)).map(|_| any(random, depth - 1)).collect();
+            let mut parts: Vec<_> = (0..random.usize(1..=2))
+                .map(|_| any(random, depth - 1))
+                .collect();
             parts.insert(random.usize(..=parts.len()), solid(random, depth - 1));
             Sequence(parts)
         }
@@ -84,11 +94,14 @@ fn any(random: &mut Rng, depth: u8) -> Pattern {
 impl Pattern {
     /// Captures some part that takes tokens. Returns whether a match may take it other than once.
     fn capture_a_part(&mut self, random: &mut Rng) -> bool {
-        let takes_tokens = |part: &&mut Pattern| !matches!(part, Start | End | Gap | Ahead(..) | Behind(..));
+        let takes_tokens =
+            |part: &&mut Pattern| !matches!(part, Start | End | Gap | Ahead(..) | Behind(..));
         match self {
             Optional(part) => part.capture_a_part(random) | true,
             Repeat(part) if random.bool() => part.capture_a_part(random) | true,
-            Choice(parts) if random.bool() => random.choice(parts).unwrap().capture_a_part(random) | true,
+            Choice(parts) if random.bool() => {
+                random.choice(parts).unwrap().capture_a_part(random) | true
+            }
             Sequence(parts) => {
                 let parts: Vec<_> = parts.iter_mut().filter(takes_tokens).collect();
                 random.choice(parts).unwrap().capture_a_part(random)
@@ -103,11 +116,20 @@ impl Pattern {
 
 impl Display for Pattern {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let joined = |parts: &[Pattern], by| parts.iter().map(Pattern::to_string).collect::<Vec<_>>().join(by);
+        let joined = |parts: &[Pattern], by| {
+            parts
+                .iter()
+                .map(Pattern::to_string)
+                .collect::<Vec<_>>()
+                .join(by)
+        };
         let not = |holds: bool| if holds { "" } else { "!" };
         match self {
             Words(phrases) => {
-                let phrases: Vec<_> = phrases.iter().map(|phrase| format!("{:?}", phrase.join(" "))).collect();
+                let phrases: Vec<_> = phrases
+                    .iter()
+                    .map(|phrase| format!("{:?}", phrase.join(" ")))
+                    .collect();
                 write!(out, "({})", phrases.join(" | "))
             }
             Any => out.write_str("Any"),
@@ -138,23 +160,36 @@ impl Text {
     fn new(random: &mut Rng) -> Self {
         let (mut tokens, mut sentences) = (Vec::new(), Vec::new());
         for _ in 0..random.usize(1..8) {
-            let (start, length) = (tokens.len(), if random.u8(..8) == 0 { 55..80 } else { 0..20 });
+            let (start, length) = (
+                tokens.len(),
+                if random.u8(..8) == 0 { 55..80 } else { 0..20 },
+            );
             tokens.push(WORDS[random.usize(..4)]);
             tokens.extend((0..random.usize(length)).map(|_| WORDS[random.usize(..WORDS.len())]));
             tokens.push(".");
             sentences.push(start..tokens.len());
         }
-        let mut text = Self { tokens, sentences, facts: BTreeSet::new() };
+        let mut text = Self {
+            tokens,
+            sentences,
+            facts: BTreeSet::new(),
+        };
         let phrase = |words: &[&'static str]| Words(vec![words.to_vec()]);
         for pattern in [
             Sequence(vec![phrase(&["a"]), Repeat(Box::new(phrase(&["b"])))]),
             Choice(vec![phrase(&["b", "b", "c"]), phrase(&["d", "c"])]),
         ] {
             let found = text.winners(&[(pattern, 0)]);
-            text.facts.extend(found.into_iter().map(|(_, start, (end, _))| (start, end)));
+            text.facts
+                .extend(found.into_iter().map(|(_, start, (end, _))| (start, end)));
         }
-        let running_on = text.tokens.windows(3).enumerate().filter(|(_, tokens)| tokens[..2] == ["d", "."]);
-        text.facts.extend(running_on.map(|(start, _)| (start, start + 3)));
+        let running_on = text
+            .tokens
+            .windows(3)
+            .enumerate()
+            .filter(|(_, tokens)| tokens[..2] == ["d", "."]);
+        text.facts
+            .extend(running_on.map(|(start, _)| (start, start + 3)));
         text
     }
 
@@ -162,11 +197,18 @@ impl Text {
     fn winners(&self, rules: &[(Pattern, u8)]) -> Vec<(usize, usize, Way)> {
         let (mut winners, mut next) = (Vec::new(), 0);
         for sentence in &self.sentences {
-            let mut matcher = Matcher { text: self, sentence: sentence.clone(), known: HashMap::new() };
+            let mut matcher = Matcher {
+                text: self,
+                sentence: sentence.clone(),
+                known: HashMap::new(),
+            };
             while next < sentence.end {
                 let mut rivals = Vec::new();
                 for (number, (pattern, priority)) in rules.iter().enumerate() {
-                    let longest = matcher.ways(pattern, next).into_iter().max_by_key(|way| way.0);
+                    let longest = matcher
+                        .ways(pattern, next)
+                        .into_iter()
+                        .max_by_key(|way| way.0);
                     rivals.extend(longest.map(|way| ((way.0, *priority), number, way)));
                 }
                 rivals.sort();
@@ -206,15 +248,26 @@ impl Matcher<'_> {
     }
 
     fn go_on(&mut self, (at, captures): &Way, pattern: &Pattern) -> Vec<Way> {
-        self.ways(pattern, *at).into_iter().map(|(end, more)| (end, [&captures[..], &more].concat())).collect()
+        self.ways(pattern, *at)
+            .into_iter()
+            .map(|(end, more)| (end, [&captures[..], &more].concat()))
+            .collect()
     }
 
     fn all_ways(&mut self, pattern: &Pattern, at: usize) -> Vec<Way> {
-        let rest = self.text.tokens.get(at..self.sentence.end).unwrap_or_default();
-        let taking = |tokens: usize, holds: bool| Vec::from_iter(holds.then(|| (at + tokens, Vec::new())));
+        let rest = self
+            .text
+            .tokens
+            .get(at..self.sentence.end)
+            .unwrap_or_default();
+        let taking =
+            |tokens: usize, holds: bool| Vec::from_iter(holds.then(|| (at + tokens, Vec::new())));
         let is_word = |token: &&str| !matches!(*token, "," | ".");
         match pattern {
-            Words(phrases) => taking(phrases[0].len(), phrases.iter().any(|phrase| rest.starts_with(phrase))),
+            Words(phrases) => taking(
+                phrases[0].len(),
+                phrases.iter().any(|phrase| rest.starts_with(phrase)),
+            ),
             Any => taking(1, !rest.is_empty()),
             Word => taking(1, rest.first().is_some_and(is_word)),
             Regex => taking(1, matches!(rest.first(), Some(&"b" | &"d"))),
@@ -222,25 +275,41 @@ impl Matcher<'_> {
             End => taking(0, !rest.iter().any(is_word)),
             Fact => {
                 let facts = self.text.facts.range((at, 0)..(at + 1, 0)).rev();
-                facts.flat_map(|fact| taking(fact.1 - at, !rest.is_empty())).collect()
+                facts
+                    .flat_map(|fact| taking(fact.1 - at, !rest.is_empty()))
+                    .collect()
             }
-            Gap => (0..=rest.len()).flat_map(|tokens| taking(tokens, true)).collect(),
+            Gap => (0..=rest.len())
+                .flat_map(|tokens| taking(tokens, true))
+                .collect(),
             Sequence(parts) => parts.iter().fold(taking(0, true), |ways, part| {
                 let mut ends = BTreeSet::new();
-                ways.iter().flat_map(|way| self.go_on(way, part)).filter(|way| ends.insert(way.0)).collect()
+                ways.iter()
+                    .flat_map(|way| self.go_on(way, part))
+                    .filter(|way| ends.insert(way.0))
+                    .collect()
             }),
             Choice(parts) => parts.iter().flat_map(|part| self.ways(part, at)).collect(),
             Optional(part) => [self.ways(part, at), taking(0, true)].concat(),
             Repeat(part) => {
                 let once = self.ways(part, at).into_iter();
-                once.flat_map(|way| [self.go_on(&way, pattern), vec![way]].concat()).collect()
+                once.flat_map(|way| [self.go_on(&way, pattern), vec![way]].concat())
+                    .collect()
             }
             Ahead(holds, part) => taking(0, self.ways(part, at).is_empty() != *holds),
             Behind(holds, part) => {
                 let mut starts = at.saturating_sub(LOOK_BEHIND).max(self.sentence.start)..at;
-                taking(0, starts.any(|start| self.ways(part, start).iter().any(|way| way.0 == at)) == *holds)
+                taking(
+                    0,
+                    starts.any(|start| self.ways(part, start).iter().any(|way| way.0 == at))
+                        == *holds,
+                )
             }
-            Capture(part) => self.ways(part, at).into_iter().map(|(end, _)| (end, vec![(at, end)])).collect(),
+            Capture(part) => self
+                .ways(part, at)
+                .into_iter()
+                .map(|(end, _)| (end, vec![(at, end)]))
+                .collect(),
         }
     }
 }
@@ -258,7 +327,11 @@ impl Case {
         let (mut rules, mut block, mut statements) = (Vec::new(), String::new(), String::new());
         for number in 0..random.usize(1..=3) {
             let (mut pattern, priority) = (solid(random, 3), random.u8(..2));
-            let each = if pattern.capture_a_part(random) { "in" } else { "==" };
+            let each = if pattern.capture_a_part(random) {
+                "in"
+            } else {
+                "=="
+            };
             let name = format!("m{case}_{number}");
             block += &format!("  {name}(x) <- {pattern} priority {priority};\n");
             statements += &format!(
@@ -275,7 +348,11 @@ decide {{
   answer sum {{ k * (1 + start(m)) * (3 + end(c)) + start(c), m, c, k if p{case}(m, c, k) }} if question ~ \"{case}\";
 }}\n"
         );
-        Self { rules, test, statements }
+        Self {
+            rules,
+            test,
+            statements,
+        }
     }
 
     fn digest(&self, text: &Text) -> usize {
@@ -285,16 +362,32 @@ decide {{
             parts.extend(captures.into_iter().map(|capture| (start, capture, 7)));
         }
         for sentence in &text.sentences {
-            let mut matcher = Matcher { text, sentence: sentence.clone(), known: HashMap::new() };
+            let mut matcher = Matcher {
+                text,
+                sentence: sentence.clone(),
+                known: HashMap::new(),
+            };
             let (first, last) = (sentence.start, sentence.end - 1);
-            if (first + 1..last).any(|start| matcher.ways(&self.test, start).iter().any(|way| way.0 <= last)) {
+            if (first + 1..last).any(|start| {
+                matcher
+                    .ways(&self.test, start)
+                    .iter()
+                    .any(|way| way.0 <= last)
+            }) {
                 parts.push((first, (first + 1, last), 11));
             }
-            if matcher.ways(&self.test, first).iter().any(|way| way.0 == first + 1) {
+            if matcher
+                .ways(&self.test, first)
+                .iter()
+                .any(|way| way.0 == first + 1)
+            {
                 parts.push((first, (first, first + 1), 13));
             }
         }
-        parts.into_iter().map(|(at, (start, end), weight)| weight * (1 + at) * (3 + end) + start).sum()
+        parts
+            .into_iter()
+            .map(|(at, (start, end), weight)| weight * (1 + at) * (3 + end) + start)
+            .sum()
     }
 }
 
@@ -302,7 +395,8 @@ decide {{
 pub fn trial(seed: u64, cases: usize) -> (String, Vec<Value>, Vec<String>) {
     let random = &mut Rng::with_seed(seed);
     let texts: Vec<_> = (0..6).map(|_| Text::new(random)).collect();
-    let (mut rules, mut items, mut answers) = (format!("tom 1;\nroute a;\n{FACTS}"), Vec::new(), Vec::new());
+    let (mut rules, mut items, mut answers) =
+        (format!("tom 1;\nroute a;\n{FACTS}"), Vec::new(), Vec::new());
     for number in 0..cases {
         let case = Case::new(random, number);
         rules += &case.statements;

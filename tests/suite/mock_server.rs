@@ -20,7 +20,11 @@ pub fn says(text: &str) -> Response {
 }
 
 pub fn error(status: u16, message: &str) -> Response {
-    Response::Raw(status, "", json!({"error": {"message": message}}).to_string())
+    Response::Raw(
+        status,
+        "",
+        json!({"error": {"message": message}}).to_string(),
+    )
 }
 
 #[derive(Clone)]
@@ -51,14 +55,21 @@ impl Server {
     /// The script gets the number of the request, from 0.
     pub fn new(script: impl Fn(usize, &Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (requests, script) = (server.requests.clone(), Arc::new(script));
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (requests, script) = (requests.clone(), script.clone());
                 std::thread::spawn(move || {
                     let request = read_request(&stream)?;
-                    let number = requests.lock().map(|mut all| (all.len(), all.push(request.clone()))).ok()?.0;
+                    let number = requests
+                        .lock()
+                        .map(|mut all| (all.len(), all.push(request.clone())))
+                        .ok()?
+                        .0;
                     respond(stream, script(number, &request)).ok()
                 });
             }
@@ -72,23 +83,44 @@ impl Server {
 
     /// The flags that make it the target model, with a cache in the working folder.
     pub fn flags(&self) -> String {
-        format!("--model small --base-url {} --cache replies.sqlite", self.url)
+        format!(
+            "--model small --base-url {} --cache replies.sqlite",
+            self.url
+        )
     }
 }
 
 fn read_request(stream: &TcpStream) -> Option<Request> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head).ok()? > 2 {}
-    let length = || head.to_lowercase().split("content-length:").nth(1)?.lines().next()?.trim().parse().ok();
+    let length = || {
+        head.to_lowercase()
+            .split("content-length:")
+            .nth(1)?
+            .lines()
+            .next()?
+            .trim()
+            .parse()
+            .ok()
+    };
     let mut body = vec![0; length().unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { head, body: serde_json::from_slice(&body).unwrap_or_default() })
+    Some(Request {
+        head,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+    })
 }
 
 fn respond(mut stream: TcpStream, response: Response) -> std::io::Result<()> {
     let completion = |content: &str, finish: &str| {
-        let choice = json!({"message": {"role": "assistant", "content": content}, "finish_reason": finish});
-        (200, "", json!({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}).to_string())
+        let choice =
+            json!({"message": {"role": "assistant", "content": content}, "finish_reason": finish});
+        (
+            200,
+            "",
+            json!({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
+                .to_string(),
+        )
     };
     let (status, headers, body) = match response {
         Response::Says(content) => completion(&content, "stop"),

@@ -65,26 +65,52 @@ pub enum Question {
 impl Case {
     pub fn new(seed: u64) -> Self {
         let random = &mut Rng::with_seed(seed);
-        let heads = (GIVEN..RELATIONS).flat_map(|relation| [(relation, false), (relation, true), (relation, true)]);
-        let rules = heads.map(|(relation, may_recurse)| rule(random, relation, may_recurse)).collect();
-        let mut fact = |_| (random.usize(..GIVEN), [random.i64(0..DOMAIN), random.i64(0..DOMAIN)]);
-        Self { rules, stories: [4, 9, 16].map(|size| (0..size).map(&mut fact).collect()).into(), seed }
+        let heads = (GIVEN..RELATIONS)
+            .flat_map(|relation| [(relation, false), (relation, true), (relation, true)]);
+        let rules = heads
+            .map(|(relation, may_recurse)| rule(random, relation, may_recurse))
+            .collect();
+        let mut fact = |_| {
+            (
+                random.usize(..GIVEN),
+                [random.i64(0..DOMAIN), random.i64(0..DOMAIN)],
+            )
+        };
+        Self {
+            rules,
+            stories: [4, 9, 16]
+                .map(|size| (0..size).map(&mut fact).collect())
+                .into(),
+            seed,
+        }
     }
 
     /// The rule file, with its rules and their conditions shuffled, and the items in the order of [`Self::questions`].
     pub fn texts(&self) -> (String, Vec<Value>) {
-        (self.rule_file(), self.questions().map(|question| self.item(question)).collect())
+        (
+            self.rule_file(),
+            self.questions()
+                .map(|question| self.item(question))
+                .collect(),
+        )
     }
 
     /// The story, the relation and the question of each item.
     pub fn questions(&self) -> impl Iterator<Item = (usize, usize, Question)> {
         let rows = || (0..DOMAIN).flat_map(|a| (0..DOMAIN).map(move |b| Question::Has([a, b])));
-        let asked = (0..self.stories.len()).flat_map(|story| (GIVEN..RELATIONS).map(move |relation| (story, relation)));
-        asked.flat_map(move |(story, relation)| rows().chain([Question::Digest]).map(move |it| (story, relation, it)))
+        let asked = (0..self.stories.len())
+            .flat_map(|story| (GIVEN..RELATIONS).map(move |relation| (story, relation)));
+        asked.flat_map(move |(story, relation)| {
+            rows()
+                .chain([Question::Digest])
+                .map(move |it| (story, relation, it))
+        })
     }
 
     fn item(&self, (story, relation, question): (usize, usize, Question)) -> Value {
-        let facts = self.stories[story].iter().map(|(relation, [a, b])| format!("Fact r{relation} {a} and {b}.\n"));
+        let facts = self.stories[story]
+            .iter()
+            .map(|(relation, [a, b])| format!("Fact r{relation} {a} and {b}.\n"));
         let story: String = facts.collect();
         match question {
             Question::Has([a, b]) => {
@@ -140,7 +166,13 @@ fn rule(random: &mut Rng, relation: usize, may_recurse: bool) -> Rule {
     let joined = variables;
     for _ in 0..random.usize(..3) {
         let mut atom = || {
-            let terms = [(); 2].map(|()| if random.u8(..5) == 0 { Term::Any } else { known(random, variables) });
+            let terms = [(); 2].map(|()| {
+                if random.u8(..5) == 0 {
+                    Term::Any
+                } else {
+                    known(random, variables)
+                }
+            });
             Atom(random.usize(..lower), terms)
         };
         let (one, other, term) = (atom(), atom(), known(random, variables));
@@ -148,23 +180,43 @@ fn rule(random: &mut Rng, relation: usize, may_recurse: bool) -> Rule {
         match random.u8(..4) {
             0 => conditions.push(Condition::Not(one)),
             1 => conditions.push(Condition::Either(one, other)),
-            2 => conditions.push(Condition::Compare(term, comparison, known(random, variables))),
+            2 => conditions.push(Condition::Compare(
+                term,
+                comparison,
+                known(random, variables),
+            )),
             _ => {
                 let function = random.choice(["count", "sum", "min", "max"]).unwrap();
-                conditions.push(Condition::Fold { result: variables, function, relation: one.0, bound: term });
+                conditions.push(Condition::Fold {
+                    result: variables,
+                    function,
+                    relation: one.0,
+                    bound: term,
+                });
                 if may_recurse {
-                    conditions.push(Condition::Compare(Term::Variable(variables), ">=", known(random, variables)));
+                    conditions.push(Condition::Compare(
+                        Term::Variable(variables),
+                        ">=",
+                        known(random, variables),
+                    ));
                 }
                 variables += 1;
             }
         }
     }
     let given_out = if may_recurse { joined } else { variables };
-    Rule { head: Atom(relation, [(); 2].map(|()| known(random, given_out))), conditions }
+    Rule {
+        head: Atom(relation, [(); 2].map(|()| known(random, given_out))),
+        conditions,
+    }
 }
 
 fn known(random: &mut Rng, variables: usize) -> Term {
-    if random.u8(..8) == 0 { Term::Constant(random.i64(0..DOMAIN)) } else { Term::Variable(random.usize(..variables)) }
+    if random.u8(..8) == 0 {
+        Term::Constant(random.i64(0..DOMAIN))
+    } else {
+        Term::Variable(random.usize(..variables))
+    }
 }
 
 impl Display for Term {
@@ -190,8 +242,16 @@ impl Display for Condition {
             Self::Not(atom) => write!(out, "not {atom}"),
             Self::Either(one, other) => write!(out, "{one} or {other}"),
             Self::Compare(left, comparison, right) => write!(out, "{left} {comparison} {right}"),
-            Self::Fold { result, function, relation, bound } => {
-                write!(out, "v{result} == {function} {{ x, y if r{relation}(x, y), y <= {bound} }}")
+            Self::Fold {
+                result,
+                function,
+                relation,
+                bound,
+            } => {
+                write!(
+                    out,
+                    "v{result} == {function} {{ x, y if r{relation}(x, y), y <= {bound} }}"
+                )
             }
         }
     }

@@ -20,58 +20,114 @@ fn general_fix() -> String {
 /// Each story has a pet of its own, by which a leak would show.
 fn folder() -> Scratch {
     let item = |number: usize| {
-        let (verb, room) = (["ran", "crept", "crept"][number % 3], ["hall", "shed"][number % 2]);
+        let (verb, room) = (
+            ["ran", "crept", "crept"][number % 3],
+            ["hall", "shed"][number % 2],
+        );
         let story = format!("The pet{number}x {verb} to the {room}.");
         json!({"story": story, "question": format!("Where is the pet{number}x?"), "options": ["hall", "shed"], "answer": room})
     };
-    Scratch::new()
-        .file("pack/main.tom", START)
-        .file("items.jsonl", json_lines(&(0..STORIES).map(item).collect::<Vec<_>>()))
+    Scratch::new().file("pack/main.tom", START).file(
+        "items.jsonl",
+        json_lines(&(0..STORIES).map(item).collect::<Vec<_>>()),
+    )
 }
 
 fn pets_in(text: &str) -> BTreeSet<usize> {
-    (0..STORIES).filter(|number| text.contains(&format!("pet{number}x"))).collect()
+    (0..STORIES)
+        .filter(|number| text.contains(&format!("pet{number}x")))
+        .collect()
 }
 
 fn reply(rules: &str) -> crate::mock_server::Response {
-    says(&format!("Here it is.\n\nFILE: main.tom\n```tom\n{rules}```\n"))
+    says(&format!(
+        "Here it is.\n\nFILE: main.tom\n```tom\n{rules}```\n"
+    ))
 }
 
 fn refine(builder: &Server, flags: &str) -> String {
-    format!("refine --rules pack items.jsonl -o run --json --builder-model big --builder-url {} {flags}", builder.url)
+    format!(
+        "refine --rules pack items.jsonl -o run --json --builder-model big --builder-url {} {flags}",
+        builder.url
+    )
 }
 
 fn verdicts(report: &Value) -> Vec<&str> {
-    report["repeats"][0]["rounds"].as_array().unwrap().iter().map(|round| round["verdict"].as_str().unwrap()).collect()
+    report["repeats"][0]["rounds"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|round| round["verdict"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
 fn a_general_fix_is_kept_and_nothing_unseen_leaks() {
     let (builder, folder) = (Server::new(|_, _| reply(&general_fix())), folder());
-    let report = folder.run(&refine(&builder, "--rounds 2 --builder-effort high")).exits(0).json();
+    let report = folder
+        .run(&refine(&builder, "--rounds 2 --builder-effort high"))
+        .exits(0)
+        .json();
     assert_eq!(verdicts(&report), ["kept", "the builder changed nothing"]);
     assert_eq!(report["repeats"][0]["test"]["after"]["accuracy"], 1.0);
-    assert_eq!(read(&folder.path().join(report["rules"].as_str().unwrap()).join("main.tom")), general_fix());
+    assert_eq!(
+        read(
+            &folder
+                .path()
+                .join(report["rules"].as_str().unwrap())
+                .join("main.tom")
+        ),
+        general_fix()
+    );
     assert_eq!(read(&folder.path().join("pack/main.tom")), START);
-    assert!(read(&folder.path().join("run/repeat-1/round-1/change.diff")).contains("+extract story"));
+    assert!(
+        read(&folder.path().join("run/repeat-1/round-1/change.diff")).contains("+extract story")
+    );
 
     assert_eq!(builder.requests()[0].body["reasoning_effort"], "high");
-    let shown = pets_in(&builder.requests().iter().map(|request| request.text()).collect::<String>());
-    folder.run("corpus split items.jsonl --shares seen=5,gate=45,test=50 -o parts").exits(0);
-    assert!(!shown.is_empty() && shown.is_subset(&pets_in(&read(&folder.path().join("parts/seen.jsonl")))));
+    let shown = pets_in(
+        &builder
+            .requests()
+            .iter()
+            .map(|request| request.text())
+            .collect::<String>(),
+    );
+    folder
+        .run("corpus split items.jsonl --shares seen=5,gate=45,test=50 -o parts")
+        .exits(0);
+    assert!(
+        !shown.is_empty()
+            && shown.is_subset(&pets_in(&read(&folder.path().join("parts/seen.jsonl"))))
+    );
 }
 
 #[test]
 fn a_revision_that_memorises_the_seen_items_is_refused() {
     let builder = Server::new(|_, request| {
-        let recall = |pet: usize| format!("recalled(\"pet{pet}x\", \"{}\");\n", ["hall", "shed"][pet % 2]);
+        let recall = |pet: usize| {
+            format!(
+                "recalled(\"pet{pet}x\", \"{}\");\n",
+                ["hall", "shed"][pet % 2]
+            )
+        };
         let facts: String = pets_in(&request.text()).into_iter().map(recall).collect();
-        reply(&format!("{START}{facts}decide {{ answer room if asks(pet), recalled(pet, room); }}\n"))
+        reply(&format!(
+            "{START}{facts}decide {{ answer room if asks(pet), recalled(pet, room); }}\n"
+        ))
     });
-    let report = folder().run(&refine(&builder, "--rounds 1")).exits(1).json();
+    let report = folder()
+        .run(&refine(&builder, "--rounds 1"))
+        .exits(1)
+        .json();
     let round = &report["repeats"][0]["rounds"][0];
-    assert!(round["seen"]["gain"]["difference"].as_f64() > Some(0.3) && round["gate"]["gain"]["difference"] == 0.0);
-    assert_eq!((&round["kept"], &report["rules"]), (&json!(false), &Value::Null));
+    assert!(
+        round["seen"]["gain"]["difference"].as_f64() > Some(0.3)
+            && round["gate"]["gain"]["difference"] == 0.0
+    );
+    assert_eq!(
+        (&round["kept"], &report["rules"]),
+        (&json!(false), &Value::Null)
+    );
 }
 
 #[test]
@@ -79,18 +135,47 @@ fn a_gain_does_not_pay_for_lost_precision_or_a_fuzz_finding() {
     let guessing = format!("{START}decide {{ answer \"hall\" if not went(_, _); }}\n");
     let deaf = general_fix().replace(r#"pet:Word ("ran""#, r#"pet:Word "never"? ("ran""#);
     let builder = Server::new(move |number, _| reply([&guessing, &deaf][number]));
-    let report = folder().run(&refine(&builder, "--rounds 2")).exits(1).json();
-    assert_eq!(verdicts(&report), ["refused: the rules' precision is too low", "refused: it adds a fuzz finding"]);
+    let report = folder()
+        .run(&refine(&builder, "--rounds 2"))
+        .exits(1)
+        .json();
+    assert_eq!(
+        verdicts(&report),
+        [
+            "refused: the rules' precision is too low",
+            "refused: it adds a fuzz finding"
+        ]
+    );
 }
 
 #[test]
 fn a_broken_file_is_repaired() {
-    let failing = format!("{}test \"t\" {{ story \"\"; question \"Where?\"; expect \"hall\"; }}\n", general_fix());
-    let attempts = [general_fix().replace("went(pet, room);", "wnet(pet, room);"), failing, general_fix()];
+    let failing = format!(
+        "{}test \"t\" {{ story \"\"; question \"Where?\"; expect \"hall\"; }}\n",
+        general_fix()
+    );
+    let attempts = [
+        general_fix().replace("went(pet, room);", "wnet(pet, room);"),
+        failing,
+        general_fix(),
+    ];
     let builder = Server::new(move |number, _| reply(&attempts[number]));
-    let report = folder().run(&refine(&builder, "--rounds 1")).exits(0).json();
-    assert_eq!((verdicts(&report), &report["repeats"][0]["rounds"][0]["repairs"]), (vec!["kept"], &json!(2)));
-    assert!(builder.requests()[1].text().contains("did you mean `went`?"));
+    let report = folder()
+        .run(&refine(&builder, "--rounds 1"))
+        .exits(0)
+        .json();
+    assert_eq!(
+        (
+            verdicts(&report),
+            &report["repeats"][0]["rounds"][0]["repairs"]
+        ),
+        (vec!["kept"], &json!(2))
+    );
+    assert!(
+        builder.requests()[1]
+            .text()
+            .contains("did you mean `went`?")
+    );
     assert!(builder.requests()[2].text().contains("FAILED \"t\""));
 }
 
@@ -100,15 +185,26 @@ fn a_builder_that_never_compiles_ends_cleanly_and_writes_nothing_outside() {
     let outside = folder.path().join("outside.tom");
     let escapes = [outside.display().to_string(), "../outside.tom".into()];
     let builder = Server::new(move |number, _| match number {
-        0 | 1 => says(&format!("FILE: {}\n```\n{}```", escapes[number], general_fix())),
+        0 | 1 => says(&format!(
+            "FILE: {}\n```\n{}```",
+            escapes[number],
+            general_fix()
+        )),
         2 => says("FILE: main.tom\n```\ntom 1;"),
         3 => says(""),
         _ => reply(&format!("tom 1; fault {number}\n")),
     });
     let report = folder.run(&refine(&builder, "--rounds 1")).exits(1).json();
-    assert_eq!(verdicts(&report), ["refused: it is still broken after 10 repairs"]);
+    assert_eq!(
+        verdicts(&report),
+        ["refused: it is still broken after 10 repairs"]
+    );
     assert_eq!((builder.requests().len(), outside.exists()), (11, false));
-    assert!(builder.requests()[1..3].iter().all(|request| request.text().contains("no path inside the pack")));
+    assert!(
+        builder.requests()[1..3]
+            .iter()
+            .all(|request| request.text().contains("no path inside the pack"))
+    );
 }
 
 #[test]
@@ -117,23 +213,51 @@ fn a_run_resumes_where_it_stopped_and_keeps_to_its_budget() {
         1 => crate::mock_server::error(401, "expired"),
         _ => reply(&general_fix()),
     });
-    let (folder, command) = (folder(), refine(&builder, "--rounds 3 --builder-max-calls 2"));
+    let (folder, command) = (
+        folder(),
+        refine(&builder, "--rounds 3 --builder-max-calls 2"),
+    );
     folder.run(&command).exits(2).says("TOMC_BUILDER_API_KEY");
     let resumed = folder.run(&command).exits(0);
-    assert_eq!(verdicts(&resumed.json()), ["kept", "the builder changed nothing"]);
-    assert_eq!(resumed.json()["repeats"][0]["stopped"], "the limit on calls is reached");
-    assert_eq!((folder.run(&command).exits(0).json(), builder.requests().len()), (resumed.json(), 3));
-    folder.run(&format!("{command} --seed 1")).exits(2).says("differs from this one in its split");
-    folder.run(&command.replace("-o run", "-o pack/run")).exits(2).says("outside it");
-    folder.run(&command.replace("-o run", "-o .")).exits(2).says("holds other files");
+    assert_eq!(
+        verdicts(&resumed.json()),
+        ["kept", "the builder changed nothing"]
+    );
+    assert_eq!(
+        resumed.json()["repeats"][0]["stopped"],
+        "the limit on calls is reached"
+    );
+    assert_eq!(
+        (
+            folder.run(&command).exits(0).json(),
+            builder.requests().len()
+        ),
+        (resumed.json(), 3)
+    );
+    folder
+        .run(&format!("{command} --seed 1"))
+        .exits(2)
+        .says("differs from this one in its split");
+    folder
+        .run(&command.replace("-o run", "-o pack/run"))
+        .exits(2)
+        .says("outside it");
+    folder
+        .run(&command.replace("-o run", "-o ."))
+        .exits(2)
+        .says("holds other files");
 }
 
 #[test]
 fn repeats_show_the_spread_from_scratch() {
     let builder = Server::new(|number, _| reply(&[general_fix(), START.to_owned()][number]));
-    let command = refine(&builder, "--rounds 1 --repeats 2").replace("--rules pack", "--from-scratch");
+    let command =
+        refine(&builder, "--rounds 1 --repeats 2").replace("--rules pack", "--from-scratch");
     let report = folder().run(&command).exits(0).json();
-    assert!(report["test_gain"]["least"].as_f64() < Some(0.5) && report["test_gain"]["most"] == 1.0, "{report}");
+    assert!(
+        report["test_gain"]["least"].as_f64() < Some(0.5) && report["test_gain"]["most"] == 1.0,
+        "{report}"
+    );
     assert_eq!(report["rules"], "run/repeat-1/end/rules");
 }
 
@@ -141,13 +265,25 @@ fn repeats_show_the_spread_from_scratch() {
 #[test]
 fn a_command_sees_only_the_seen_items_and_not_the_key_of_the_target() {
     let folder = folder().file("fix.tom", general_fix());
-    let script =
-        format!("env; find . -type f -exec cat {{}} +; cp '{}/fix.tom' rules/main.tom", folder.path().display());
+    let script = format!(
+        "env; find . -type f -exec cat {{}} +; cp '{}/fix.tom' rules/main.tom",
+        folder.path().display()
+    );
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tomc"));
-    command.args("refine --rules pack items.jsonl -o run --rounds 1 --builder-cmd".split(' ')).arg(script);
-    command.env("TOMC_API_KEY", "target-secret").env("OPENAI_API_KEY", "target-secret");
+    command
+        .args("refine --rules pack items.jsonl -o run --rounds 1 --builder-cmd".split(' '))
+        .arg(script);
+    command
+        .env("TOMC_API_KEY", "target-secret")
+        .env("OPENAI_API_KEY", "target-secret");
     command.current_dir(folder.path()).assert().success();
     let said = read(&folder.path().join("run/repeat-1/round-1/reply-0.md"));
-    assert_eq!((pets_in(&said).len(), said.contains("target-secret")), (STORIES / 20, false));
-    assert_eq!(read(&folder.path().join("run/repeat-1/end/rules/main.tom")), general_fix());
+    assert_eq!(
+        (pets_in(&said).len(), said.contains("target-secret")),
+        (STORIES / 20, false)
+    );
+    assert_eq!(
+        read(&folder.path().join("run/repeat-1/end/rules/main.tom")),
+        general_fix()
+    );
 }

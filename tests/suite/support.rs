@@ -15,7 +15,11 @@ pub struct Run {
 impl Run {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
@@ -23,7 +27,10 @@ impl Run {
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         let Self { stdout, stderr, .. } = &self;
-        assert!(stdout.contains(text) || stderr.contains(text), "no {text:?} in:\n{stdout}\n{stderr}");
+        assert!(
+            stdout.contains(text) || stderr.contains(text),
+            "no {text:?} in:\n{stdout}\n{stderr}"
+        );
         self
     }
 
@@ -32,7 +39,10 @@ impl Run {
     }
 
     pub fn lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// One key of each JSON line.
@@ -45,13 +55,31 @@ impl Run {
 pub fn tomc_in(folder: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Run {
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tomc"));
     // The user's own cache stays out of it.
-    let home = if folder.starts_with(repository("")) { Path::new(env!("CARGO_TARGET_TMPDIR")) } else { folder };
-    command.env("HOME", home).env("XDG_CACHE_HOME", home.join(".cache"));
-    let output = command.current_dir(folder).args(arguments.split_whitespace()).write_stdin(input).output().unwrap();
+    let home = if folder.starts_with(repository("")) {
+        Path::new(env!("CARGO_TARGET_TMPDIR"))
+    } else {
+        folder
+    };
+    command
+        .env("HOME", home)
+        .env("XDG_CACHE_HOME", home.join(".cache"));
+    let output = command
+        .current_dir(folder)
+        .args(arguments.split_whitespace())
+        .write_stdin(input)
+        .output()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     let (stdout, stderr) = (text(output.stdout), text(output.stderr));
-    let code = output.status.code().unwrap_or_else(|| panic!("`tomc {arguments}` was killed: {stderr}"));
-    Run { code, stdout, stderr }
+    let code = output
+        .status
+        .code()
+        .unwrap_or_else(|| panic!("`tomc {arguments}` was killed: {stderr}"));
+    Run {
+        code,
+        stdout,
+        stderr,
+    }
 }
 
 /// A folder that is removed after the test.
@@ -89,7 +117,9 @@ impl Scratch {
 
 /// Solves items with the text of a rule file.
 pub fn solve(rules: &str, items: &[Value]) -> Run {
-    Scratch::new().file("rules.tom", rules).pipe("solve --rules rules.tom", json_lines(items))
+    Scratch::new()
+        .file("rules.tom", rules)
+        .pipe("solve --rules rules.tom", json_lines(items))
 }
 
 pub fn json_lines(items: &[Value]) -> String {
@@ -106,24 +136,40 @@ pub fn read(path: &Path) -> String {
 
 /// The files with an extension anywhere below a folder of the repository, in order. There is at least one.
 pub fn files_below(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(repository(folder)).sort_by_file_name().into_iter();
+    let entries = walkdir::WalkDir::new(repository(folder))
+        .sort_by_file_name()
+        .into_iter();
     let paths = entries.map(|entry| entry.unwrap().into_path());
-    let files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    let files: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|found| found == extension))
+        .collect();
     assert!(!files.is_empty(), "{folder} has no .{extension} files");
     files
 }
 
 /// Runs a command on a rule file from its own folder, so that messages hold only its name.
 pub fn on_file(command: &str, file: &Path) -> Run {
-    tomc_in(file.parent().unwrap(), &format!("{command} {}", file.file_name().unwrap().display()), "")
+    tomc_in(
+        file.parent().unwrap(),
+        &format!("{command} {}", file.file_name().unwrap().display()),
+        "",
+    )
 }
 
 /// The same cases on every run.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 300, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 300,
+        ..Config::default()
+    }
 }
 
 /// The folder that has a folder for each public benchmark, if one is named.
 pub fn benchmarks() -> Option<PathBuf> {
-    std::env::var("TOMC_BENCHMARKS").ok().map(|folder| repository(&folder))
+    std::env::var("TOMC_BENCHMARKS")
+        .ok()
+        .map(|folder| repository(&folder))
 }

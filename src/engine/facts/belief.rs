@@ -29,30 +29,45 @@ pub mod role {
 }
 
 fn audience(updates: &Relation, change: &Change) -> (Value, Value, Value) {
-    let &[.., role, a, b] = updates.row(change.row) else { unreachable!("an update has an audience") };
+    let &[.., role, a, b] = updates.row(change.row) else {
+        unreachable!("an update has an audience")
+    };
     (role, a, b)
 }
 
 /// The row that shows that an update reaches a chain, if it does. The chain has no adjacent repeats.
 fn reach(updates: &Relation, update: &[Change], chain: &[Value], lists: &Lists) -> Option<Row> {
     let having = |role, agent: Value| {
-        update.iter().find(|change| matches!(audience(updates, change), (r, a, _) if r == role && a == agent))
+        update.iter().find(
+            |change| matches!(audience(updates, change), (r, a, _) if r == role && a == agent),
+        )
     };
-    let witnesses = |agents: &[Value]| agents.iter().all(|&agent| having(role::WITNESS, agent).is_some());
+    let witnesses = |agents: &[Value]| {
+        agents
+            .iter()
+            .all(|&agent| having(role::WITNESS, agent).is_some())
+    };
     let exactly = |change: &&Change| {
-        let (role::EXACT, prefix, among) = audience(updates, change) else { return false };
+        let (role::EXACT, prefix, among) = audience(updates, change) else {
+            return false;
+        };
         let mut rest = chain.iter();
-        lists.get(prefix).chunk_by(|a, b| a == b).all(|agent| rest.next() == Some(&agent[0]))
+        lists
+            .get(prefix)
+            .chunk_by(|a, b| a == b)
+            .all(|agent| rest.next() == Some(&agent[0]))
             && rest.all(|agent| lists.get(among).contains(agent))
     };
     let shown_by = match chain {
         [] => having(role::REAL, 0),
         [first, ..] if having(role::MISSED, *first).is_some() => return None,
-        [first, rest @ ..] => {
-            having(role::WITNESS, *first).or_else(|| having(role::SECRET, *first)).filter(|_| witnesses(rest))
-        }
+        [first, rest @ ..] => having(role::WITNESS, *first)
+            .or_else(|| having(role::SECRET, *first))
+            .filter(|_| witnesses(rest)),
     };
-    shown_by.or_else(|| update.iter().find(exactly)).map(|change| change.row)
+    shown_by
+        .or_else(|| update.iter().find(exactly))
+        .map(|change| change.row)
 }
 
 impl Facts<'_> {
@@ -60,14 +75,28 @@ impl Facts<'_> {
     pub fn file_updates(&mut self, relation: RelationId) {
         let key_width = self.relations[relation].width() - 1 - UPDATE_COLUMNS;
         self.open_history(relation, key_width, Clock::Event);
-        let (updates, history) = (&self.relations[relation], self.histories[relation].as_mut().expect("it is open"));
+        let (updates, history) = (
+            &self.relations[relation],
+            self.histories[relation].as_mut().expect("it is open"),
+        );
         for row in 0..updates.len() {
             let values = updates.row(row);
             let time = self.times.of(updates.span(row).start, Clock::Event);
-            history.changes_mut(&values[1..=key_width]).push(Change { time, row, value: Some(values[1 + key_width]) });
+            history.changes_mut(&values[1..=key_width]).push(Change {
+                time,
+                row,
+                value: Some(values[1 + key_width]),
+            });
         }
         for changes in history.all_changes_mut() {
-            changes.sort_unstable_by_key(|change| (change.time, updates.span(change.row), change.value, change.row));
+            changes.sort_unstable_by_key(|change| {
+                (
+                    change.time,
+                    updates.span(change.row),
+                    change.value,
+                    change.row,
+                )
+            });
         }
     }
 
@@ -81,14 +110,28 @@ impl Facts<'_> {
         (lists, fuel): (&Lists, &mut Fuel),
     ) -> Result<Option<(Value, Row)>, Fault> {
         let updates = &self.relations[relation];
-        let chain: SmallVec<[_; 8]> = lists.get(chain).chunk_by(|a, b| a == b).map(|agent| agent[0]).collect();
-        let mut steps = self.changes(relation, key, moment).chunk_by(|a, b| a.time == b.time);
-        while let Some(step) = if moment == Moment::Initially { steps.next() } else { steps.next_back() } {
+        let chain: SmallVec<[_; 8]> = lists
+            .get(chain)
+            .chunk_by(|a, b| a == b)
+            .map(|agent| agent[0])
+            .collect();
+        let mut steps = self
+            .changes(relation, key, moment)
+            .chunk_by(|a, b| a.time == b.time);
+        while let Some(step) = if moment == Moment::Initially {
+            steps.next()
+        } else {
+            steps.next_back()
+        } {
             fuel.spend(step.len() * (chain.len() + 1))?;
             let mut reached = step
                 .chunk_by(|a, b| a.value == b.value && updates.span(a.row) == updates.span(b.row))
-                .filter_map(|update| Some((update[0].value?, reach(updates, update, &chain, lists)?)));
-            let Some((value, row)) = reached.next() else { continue };
+                .filter_map(|update| {
+                    Some((update[0].value?, reach(updates, update, &chain, lists)?))
+                });
+            let Some((value, row)) = reached.next() else {
+                continue;
+            };
             if reached.all(|(other, _)| other == value) {
                 return Ok(Some((value, row)));
             }

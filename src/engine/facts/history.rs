@@ -72,7 +72,9 @@ impl History {
     /// clearing, and two different values leave the state unset.
     #[inline]
     fn apply(&mut self, updates: &Relation, row: Row, time: u32) {
-        let [_, key @ .., value, sets] = updates.row(row) else { unreachable!("an update has an event and a value") };
+        let [_, key @ .., value, sets] = updates.row(row) else {
+            unreachable!("an update has an event and a value")
+        };
         let value = (*sets != 0).then_some(*value);
         let changes = self.changes_mut(key);
         match changes.last_mut() {
@@ -98,7 +100,9 @@ impl Facts<'_> {
 
     #[inline]
     pub fn history(&self, relation: RelationId) -> &History {
-        self.histories[relation].as_ref().expect("the history is open")
+        self.histories[relation]
+            .as_ref()
+            .expect("the history is open")
     }
 
     /// The number of a key that has changes.
@@ -110,7 +114,10 @@ impl Facts<'_> {
     /// Applies the updates that a state has got at one time, and publishes them.
     #[inline]
     pub fn step_state(&mut self, state: RelationId, time: u32) {
-        let (updates, history) = (&self.relations[state], self.histories[state].as_mut().expect("the history is open"));
+        let (updates, history) = (
+            &self.relations[state],
+            self.histories[state].as_mut().expect("the history is open"),
+        );
         let first = std::mem::replace(&mut self.sizes[state], updates.len());
         (first..updates.len()).for_each(|update| history.apply(updates, update, time));
     }
@@ -123,7 +130,9 @@ impl Facts<'_> {
         let time = |position| self.times.of(position, history.clock);
         let until = match moment {
             Moment::Before(event) => time(event.start),
-            Moment::After(event) => time(event.start).max(time(event.end.max(event.start + 1) - 1)) + 1,
+            Moment::After(event) => {
+                time(event.start).max(time(event.end.max(event.start + 1) - 1)) + 1
+            }
             Moment::Initially | Moment::Finally => return changes,
         };
         // While states step, they are read at their latest change.
@@ -135,7 +144,12 @@ impl Facts<'_> {
 
     /// The value of a state, with the update that set it.
     #[inline]
-    pub fn state(&self, relation: RelationId, key: Row, moment: Moment<Span>) -> Option<(Value, Row)> {
+    pub fn state(
+        &self,
+        relation: RelationId,
+        key: Row,
+        moment: Moment<Span>,
+    ) -> Option<(Value, Row)> {
         let changes = self.changes(relation, key, moment);
         let change = match moment {
             Moment::Initially => changes.iter().find(|change| change.value.is_some()),

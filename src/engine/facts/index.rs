@@ -51,7 +51,12 @@ struct Chains {
     covered: Row,
 }
 
-const UNBUILT: Chains = Chains { firsts: STALE, start: 0, mask: 0, covered: 0 };
+const UNBUILT: Chains = Chains {
+    firsts: STALE,
+    start: 0,
+    mask: 0,
+    covered: 0,
+};
 
 #[derive(Clone, Default)]
 struct Sorted {
@@ -100,7 +105,9 @@ impl Indexes {
     }
 
     pub fn clear(&mut self) {
-        self.in_use.drain(..).for_each(|id| self.chains[id] = UNBUILT);
+        self.in_use
+            .drain(..)
+            .for_each(|id| self.chains[id] = UNBUILT);
         self.links_used = 0;
     }
 
@@ -110,7 +117,10 @@ impl Indexes {
 
     /// Of the indexes from the `first` in use on, those for which `has_grown` holds must take in more rows.
     pub fn outdate(&mut self, first: usize, has_grown: impl Fn(IndexId) -> bool) {
-        self.in_use[first..].iter().filter(|&&id| has_grown(id)).for_each(|&id| self.chains[id].firsts = STALE);
+        self.in_use[first..]
+            .iter()
+            .filter(|&&id| has_grown(id))
+            .for_each(|&id| self.chains[id].firsts = STALE);
     }
 
     #[inline]
@@ -119,27 +129,45 @@ impl Indexes {
     }
 
     /// Takes in the relation's first `size` rows.
-    pub fn update(&mut self, id: IndexId, index: &Index, (relation, size): (&Relation, Row), times: &Times) {
+    pub fn update(
+        &mut self,
+        id: IndexId,
+        index: &Index,
+        (relation, size): (&Relation, Row),
+        times: &Times,
+    ) {
         if self.chains[id].mask == 0 {
             self.in_use.push(id);
         }
-        let IndexKind::Sorted(place) = index.kind else { return self.chain(id, index, relation, size) };
+        let IndexKind::Sorted(place) = index.kind else {
+            return self.chain(id, index, relation, size);
+        };
         let place_of = |span: Span| match place {
             Place::Start => span.start,
             Place::End => span.end,
             Place::Time => times.of(span.start, Clock::Event),
         };
         self.sorted[id].sort(index.key, place_of, relation, size);
-        self.chains[id] = Chains { firsts: 0, start: 0, mask: 1, covered: size };
+        self.chains[id] = Chains {
+            firsts: 0,
+            start: 0,
+            mask: 1,
+            covered: size,
+        };
     }
 
     fn chain(&mut self, id: IndexId, index: &Index, relation: &Relation, size: Row) {
         let chains = &mut self.chains[id];
         if size as usize >= chains.mask {
             let buckets = (2 * size as usize).max(8).next_power_of_two();
-            *chains = Chains { start: self.links_used, mask: buckets - 1, ..UNBUILT };
+            *chains = Chains {
+                start: self.links_used,
+                mask: buckets - 1,
+                ..UNBUILT
+            };
             self.links_used += 3 * buckets;
-            self.links.resize(self.links.len().max(self.links_used), NO_ROW);
+            self.links
+                .resize(self.links.len().max(self.links_used), NO_ROW);
             self.links[chains.start..][..buckets].fill(NO_ROW);
         }
         let (buckets, new_rows) = (chains.mask + 1, chains.covered..size);
@@ -147,8 +175,16 @@ impl Indexes {
         let links = &mut self.links[chains.start..][..3 * buckets];
         let mut link = |row: Row, key: u32| {
             let first = key as usize & (buckets - 1);
-            let before = if links[first] == NO_ROW { first } else { 2 * buckets + links[buckets + first] as usize };
-            (links[before], links[buckets + first], links[2 * buckets + row as usize]) = (row, row, NO_ROW);
+            let before = if links[first] == NO_ROW {
+                first
+            } else {
+                2 * buckets + links[buckets + first] as usize
+            };
+            (
+                links[before],
+                links[buckets + first],
+                links[2 * buckets + row as usize],
+            ) = (row, row, NO_ROW);
         };
         let key_of = |row| hash(columns_of(relation.row(row), index.key));
         match index.kind {
@@ -157,7 +193,8 @@ impl Indexes {
                 seen.reset(columns.count_ones() as usize);
                 earliest_spans.clear();
                 for row in new_rows {
-                    let values: smallvec::SmallVec<[_; 8]> = columns_of(relation.row(row), columns).collect();
+                    let values: smallvec::SmallVec<[_; 8]> =
+                        columns_of(relation.row(row), columns).collect();
                     let ((nth, is_new), span) = (seen.insert(&values), relation.row(row)[0]);
                     earliest_spans.extend(is_new.then_some(span));
                     if is_new || (earliest && span < earliest_spans[nth as usize]) {
@@ -167,7 +204,9 @@ impl Indexes {
                 }
             }
             _ if index.key.is_power_of_two() => {
-                new_rows.for_each(|row| link(row, hash([relation.cell(row, index.key.ilog2() as usize)])));
+                new_rows.for_each(|row| {
+                    link(row, hash([relation.cell(row, index.key.ilog2() as usize)]))
+                });
             }
             _ => new_rows.for_each(|row| link(row, key_of(row))),
         }
@@ -177,8 +216,13 @@ impl Indexes {
     #[inline(always)]
     pub fn with_key(&self, id: IndexId, key: u32) -> Option<Chain> {
         let chains = &self.chains[id];
-        let row = *self.links.get(chains.firsts + (key as usize & chains.mask))?;
-        Some(Chain { row, next: chains.firsts + 2 * chains.mask + 2 })
+        let row = *self
+            .links
+            .get(chains.firsts + (key as usize & chains.mask))?;
+        Some(Chain {
+            row,
+            next: chains.firsts + 2 * chains.mask + 2,
+        })
     }
 
     #[inline(always)]
@@ -199,8 +243,17 @@ impl Indexes {
         let Sorted { marks, rows, .. } = &mut self.sorted[id];
         let mut start = marks.partition_point(|&mark| mark < first);
         // Most ranges are short.
-        let near = marks[start..].iter().take(8).take_while(|&&mark| mark <= last).count();
-        let mut end = start + if near < 8 { near } else { marks[start..].partition_point(|&mark| mark <= last) };
+        let near = marks[start..]
+            .iter()
+            .take(8)
+            .take_while(|&&mark| mark <= last)
+            .count();
+        let mut end = start
+            + if near < 8 {
+                near
+            } else {
+                marks[start..].partition_point(|&mark| mark <= last)
+            };
         if order == Order::Arrival && !rows[start..end].is_sorted() {
             rows.truncate(marks.len());
             rows.extend_from_within(start..end);
@@ -209,8 +262,18 @@ impl Indexes {
         }
         let (start, end, index) = (start as u32, end as u32, id as u32);
         match order {
-            Order::Descending => Ranks { at: end.wrapping_sub(1), end: start.wrapping_sub(1), step: -1, index },
-            _ => Ranks { at: start, end, step: 1, index },
+            Order::Descending => Ranks {
+                at: end.wrapping_sub(1),
+                end: start.wrapping_sub(1),
+                step: -1,
+                index,
+            },
+            _ => Ranks {
+                at: start,
+                end,
+                step: 1,
+                index,
+            },
         }
     }
 
@@ -227,7 +290,14 @@ impl Sorted {
         let mut longest = 0;
         let mark_of = |row| {
             longest = relation.span(row).len().max(longest);
-            mark(if key == 0 { 0 } else { hash(columns_of(relation.row(row), key)) }, place_of(relation.span(row)))
+            mark(
+                if key == 0 {
+                    0
+                } else {
+                    hash(columns_of(relation.row(row), key))
+                },
+                place_of(relation.span(row)),
+            )
         };
         self.marks.clear();
         self.marks.extend((0..size).map(mark_of));
@@ -235,7 +305,9 @@ impl Sorted {
         self.rows.clear();
         self.rows.extend(0..size);
         if relation.is_shuffled() || !self.marks.is_sorted() {
-            self.rows.sort_unstable_by_key(|&row| (self.marks[row as usize], relation.cell(row, 0), row));
+            self.rows.sort_unstable_by_key(|&row| {
+                (self.marks[row as usize], relation.cell(row, 0), row)
+            });
             self.marks.sort_unstable();
         }
     }

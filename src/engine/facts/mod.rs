@@ -105,14 +105,20 @@ impl<'t> Facts<'t> {
     /// Its relation must be derived, or under way.
     pub fn update_index(&mut self, id: IndexId) {
         let index = &self.tables.indexes[id];
-        self.indexes.update(id, index, (&self.relations[index.relation], self.sizes[index.relation]), &self.times);
+        self.indexes.update(
+            id,
+            index,
+            (&self.relations[index.relation], self.sizes[index.relation]),
+            &self.times,
+        );
     }
 
     /// The facts that may contain a span, in text order. The index must be up to date.
     #[inline]
     pub fn around(&mut self, index: IndexId, inner: Span) -> Ranks {
         let first = inner.end.saturating_sub(self.indexes.longest_span(index));
-        self.indexes.between(index, (first.into(), inner.start.into()), Order::Ascending)
+        self.indexes
+            .between(index, (first.into(), inner.start.into()), Order::Ascending)
     }
 
     /// Adds a row that is known to be new.

@@ -42,12 +42,16 @@ impl Facts<'_> {
             return Ok(());
         }
         // Cut the story wherever a span starts or ends, so that each piece moves as a whole.
-        let mut cuts: Vec<u32> = pairs.iter().flat_map(|(a, b)| [a.start, a.end, b.start, b.end]).collect();
+        let mut cuts: Vec<u32> = pairs
+            .iter()
+            .flat_map(|(a, b)| [a.start, a.end, b.start, b.end])
+            .collect();
         cuts.extend([story.start, story.end]);
         cuts.sort_unstable();
         cuts.dedup();
-        let pieces =
-            |span: Span| cuts.partition_point(|&cut| cut < span.start)..cuts.partition_point(|&c| c < span.end);
+        let pieces = |span: Span| {
+            cuts.partition_point(|&cut| cut < span.start)..cuts.partition_point(|&c| c < span.end)
+        };
         let mut must_follow = vec![Vec::new(); cuts.len() - 1];
         for &(earlier, later) in &pairs {
             for piece in pieces(later) {
@@ -55,7 +59,9 @@ impl Facts<'_> {
                 must_follow[piece].extend(pieces(earlier));
             }
         }
-        must_follow.iter_mut().for_each(|earlier| earlier.sort_unstable_by(|a, b| b.cmp(a)));
+        must_follow
+            .iter_mut()
+            .for_each(|earlier| earlier.sort_unstable_by(|a, b| b.cmp(a)));
 
         let mut progress = vec![Progress::Waiting; must_follow.len()];
         let mut stack: Vec<usize> = (0..must_follow.len()).rev().collect();
@@ -74,8 +80,12 @@ impl Facts<'_> {
                     stack.push(earlier);
                 }
                 None => {
-                    if std::mem::replace(&mut progress[piece], Progress::Placed) != Progress::Placed {
-                        self.times.0[span.range()].iter_mut().zip(&mut now).for_each(|(time, now)| *time = now);
+                    if std::mem::replace(&mut progress[piece], Progress::Placed) != Progress::Placed
+                    {
+                        self.times.0[span.range()]
+                            .iter_mut()
+                            .zip(&mut now)
+                            .for_each(|(time, now)| *time = now);
                     }
                     stack.pop();
                 }

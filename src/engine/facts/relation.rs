@@ -37,7 +37,13 @@ fn same(a: &[Value], b: &[Value]) -> bool {
 impl Relation {
     #[inline]
     pub(in crate::engine) fn reset(&mut self, width: usize) {
-        (self.width, self.len, self.greatest, self.shuffled, self.hashed) = (width, 0, Value::MIN, false, 0);
+        (
+            self.width,
+            self.len,
+            self.greatest,
+            self.shuffled,
+            self.hashed,
+        ) = (width, 0, Value::MIN, false, 0);
         self.cells.clear();
     }
 
@@ -104,7 +110,11 @@ impl Relation {
 
     /// The same, for a row in two parts.
     #[inline(always)]
-    pub(in crate::engine) fn push_parts(&mut self, first: &[Value], rest: impl Iterator<Item = Value>) {
+    pub(in crate::engine) fn push_parts(
+        &mut self,
+        first: &[Value],
+        rest: impl Iterator<Item = Value>,
+    ) {
         self.push(first);
         rest.for_each(|value| self.cells.push(value));
     }
@@ -161,7 +171,8 @@ impl Relation {
     fn hash_rows(&mut self) {
         if self.hashed == 0 || 2 * self.len as usize > self.slots.len() {
             self.slots.clear();
-            self.slots.resize((4 * self.len as usize).max(128).next_power_of_two(), NO_ROW);
+            self.slots
+                .resize((4 * self.len as usize).max(128).next_power_of_two(), NO_ROW);
             self.hashed = 0;
         }
         let mask = self.slots.len() - 1;

@@ -21,7 +21,13 @@ impl Facts<'_> {
     /// Adds `(keys…, winner, margin)` for each key whose evidence has one best candidate. The margin is its lead over
     /// the runner-up, or over zero if it stands alone.
     pub fn weigh(&mut self, evidence: RelationId, result: RelationId) -> Result<(), Fault> {
-        let Scales { candidates, scores, keys, leaders, row } = &mut self.scales;
+        let Scales {
+            candidates,
+            scores,
+            keys,
+            leaders,
+            row,
+        } = &mut self.scales;
         let key_width = self.relations[evidence].width() - 3;
         candidates.reset(key_width + 1);
         scores.clear();
@@ -29,7 +35,9 @@ impl Facts<'_> {
             let (candidate, is_new) = candidates.insert(&evidence[..=key_width]);
             scores.extend(is_new.then_some(0));
             let score = &mut scores[candidate as usize];
-            *score = score.checked_add(evidence[key_width + 1]).ok_or(Fault::Arithmetic)?;
+            *score = score
+                .checked_add(evidence[key_width + 1])
+                .ok_or(Fault::Arithmetic)?;
         }
         keys.reset(key_width);
         leaders.clear();
@@ -40,11 +48,18 @@ impl Facts<'_> {
             };
             let (best, second) = &mut leaders[key as usize];
             *second = Some(score.min(scores[*best as usize])).max(*second);
-            *best = if score > scores[*best as usize] { candidate } else { *best };
+            *best = if score > scores[*best as usize] {
+                candidate
+            } else {
+                *best
+            };
         }
         let mut smallest = None;
         for &(best, second) in &*leaders {
-            let margin = scores[best as usize].checked_sub(second.unwrap_or(0)).ok_or(Fault::Arithmetic)?.max(0);
+            let margin = scores[best as usize]
+                .checked_sub(second.unwrap_or(0))
+                .ok_or(Fault::Arithmetic)?
+                .max(0);
             smallest = Some(margin.min(smallest.unwrap_or(margin)));
             if margin > 0 {
                 row.clear();

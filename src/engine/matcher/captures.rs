@@ -28,7 +28,10 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
     #[inline]
     pub fn trace_longest(&mut self, node: Node, from: u32) -> Option<u32> {
         if let Node::Group(id) = node
-            && let group @ Group { kind: GroupKind::Sequence, .. } = &self.frame.patterns().groups[id as usize]
+            && let group @ Group {
+                kind: GroupKind::Sequence,
+                ..
+            } = &self.frame.patterns().groups[id as usize]
         {
             return self.trace_sequence(&group.parts, &group.marks, from, None);
         }
@@ -40,7 +43,10 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
     #[inline(always)]
     pub fn trace(&mut self, node: Node, from: u32, ends: F::Set) -> u32 {
         match node {
-            Node::Group(id) if !ends.is_single() || self.frame.patterns().groups[id as usize].plain.is_some() => {
+            Node::Group(id)
+                if !ends.is_single()
+                    || self.frame.patterns().groups[id as usize].plain.is_some() =>
+            {
                 self.trace_group(id, from, ends)
             }
             _ => ends.last().expect("the node matches"),
@@ -51,17 +57,23 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
         let group = &self.frame.patterns().groups[id as usize];
         let parts = &group.parts[..];
         match group.kind {
-            GroupKind::Sequence => self.trace_sequence(parts, &group.marks, from, Some(ends)).expect("it matches"),
+            GroupKind::Sequence => self
+                .trace_sequence(parts, &group.marks, from, Some(ends))
+                .expect("it matches"),
             GroupKind::Choice => {
-                let taken =
-                    parts.iter().find_map(|part| Some((*part, self.reach(std::slice::from_ref(part), from, &ends)?)));
+                let taken = parts.iter().find_map(|part| {
+                    Some((*part, self.reach(std::slice::from_ref(part), from, &ends)?))
+                });
                 let (part, ends) = taken.expect("an alternative matches");
                 self.trace(part, from, ends)
             }
             GroupKind::Optional => self.trace_into(parts, from, &ends).unwrap_or(from),
             GroupKind::Repeat { .. } if ends.last() == Some(from) => from,
             GroupKind::Repeat { .. } => {
-                let (on_the_way, mut at) = (follow::<BACKWARD, F>(self.frame, Node::Group(id), ends), from);
+                let (on_the_way, mut at) = (
+                    follow::<BACKWARD, F>(self.frame, Node::Group(id), ends),
+                    from,
+                );
                 while let Some(end) = self.trace_into(parts, at, &on_the_way) {
                     at = end;
                 }
@@ -74,7 +86,8 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
     /// Those of `ends` that a sequence reaches from a position, if any.
     #[inline]
     fn reach(&mut self, parts: &[Node], from: u32, ends: &F::Set) -> Option<F::Set> {
-        Some(follow_all::<FORWARD, F>(self.frame, parts, F::Set::only(from)).and(ends)).filter(|ends| !ends.is_empty())
+        Some(follow_all::<FORWARD, F>(self.frame, parts, F::Set::only(from)).and(ends))
+            .filter(|ends| !ends.is_empty())
     }
 
     /// Traces a sequence to one of `ends`, if it reaches any.
@@ -87,7 +100,13 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
     }
 
     /// Without `ends`, it goes to the furthest.
-    fn trace_sequence(&mut self, parts: &[Node], marks: &[Mark], from: u32, ends: Option<F::Set>) -> Option<u32> {
+    fn trace_sequence(
+        &mut self,
+        parts: &[Node],
+        marks: &[Mark],
+        from: u32,
+        ends: Option<F::Set>,
+    ) -> Option<u32> {
         // Where each part can start, and then where the last ends.
         let starts = match parts.len() {
             count @ ..FEW_PARTS => &mut <[F::Set; FEW_PARTS]>::default()[..=count],
@@ -107,7 +126,8 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
         // Keep only the starts that lead to the ends.
         for (nth, &part) in parts.iter().enumerate().skip(1).rev() {
             if !starts[nth].is_single() {
-                starts[nth] = follow::<BACKWARD, F>(self.frame, part, starts[nth + 1].clone()).and(&starts[nth]);
+                starts[nth] = follow::<BACKWARD, F>(self.frame, part, starts[nth + 1].clone())
+                    .and(&starts[nth]);
             }
         }
         let (mut at, mut marks, mut was_single) = (from, marks, true);
@@ -123,11 +143,16 @@ impl<'t, F: Frame<'t>> Tracer<'_, F> {
                 && mark.last as usize == nth
             {
                 let span = Span::new(
-                    starts[mark.first as usize].last()?.wrapping_add(self.offset),
+                    starts[mark.first as usize]
+                        .last()?
+                        .wrapping_add(self.offset),
                     at.wrapping_add(self.offset),
                 );
-                let bound = |(element, nth): (_, u16)| self.elements.of(element).bound(span)[usize::from(nth)];
-                self.captures.push((mark.capture, mark.bound.map_or(span.pack(), bound)));
+                let bound = |(element, nth): (_, u16)| {
+                    self.elements.of(element).bound(span)[usize::from(nth)]
+                };
+                self.captures
+                    .push((mark.capture, mark.bound.map_or(span.pack(), bound)));
                 marks = later;
             }
         }

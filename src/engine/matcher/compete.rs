@@ -37,12 +37,21 @@ fn longest<'t, F: Frame<'t>>(frame: &mut F, rule: &MatchRule, start: u32) -> Opt
 
 impl<S: Sink> Contest<'_, S> {
     /// Finds the matches that start among some tokens of a frame. Returns the token at which to go on.
-    pub fn run<'t, F: Frame<'t>>(&mut self, frame: &mut F, elements: &Elements, tokens: Span) -> u32 {
+    pub fn run<'t, F: Frame<'t>>(
+        &mut self,
+        frame: &mut F,
+        elements: &Elements,
+        tokens: Span,
+    ) -> u32 {
         let open = F::Set::range(frame.position(tokens.start), frame.position(tokens.end - 1));
         let mut entrants = SmallVec::<[Entrant<F::Set>; 16]>::new();
         let (mut starts, mut contested) = (F::Set::default(), F::Set::default());
         for rule in &self.block.rules {
-            if rule.pattern.clue.is_some_and(|clue| frame.column(clue).borrow().is_empty()) {
+            if rule
+                .pattern
+                .clue
+                .is_some_and(|clue| frame.column(clue).borrow().is_empty())
+            {
                 continue;
             }
             let outer = self.profile.enter(Account::Pattern(rule.output));
@@ -59,12 +68,21 @@ impl<S: Sink> Contest<'_, S> {
         while let Some(start) = starts.first_from(next) {
             self.captures.clear();
             let offset = frame.token(start).wrapping_sub(start);
-            let mut tracer = Tracer { frame, elements, captures: self.captures, offset };
+            let mut tracer = Tracer {
+                frame,
+                elements,
+                captures: self.captures,
+                offset,
+            };
             let (winner, end) = if contested.contains(start) {
                 self.steps += entrants.len();
                 judge(&mut tracer, entrants, start)
             } else {
-                let rule = entrants.iter().find(|entrant| entrant.1.contains(start)).expect("it is one's start").0;
+                let rule = entrants
+                    .iter()
+                    .find(|entrant| entrant.1.contains(start))
+                    .expect("it is one's start")
+                    .0;
                 let end = if rule.pattern.captures {
                     tracer.trace_longest(rule.pattern.node, start)
                 } else {
@@ -78,7 +96,11 @@ impl<S: Sink> Contest<'_, S> {
             resume = resume.max(next.wrapping_add(offset));
             if let (Some(rule), Some(end)) = (winner, end) {
                 self.profile.note_match(rule.output);
-                self.sink.record(rule, Span::new(start.wrapping_add(offset), end.wrapping_add(offset)), self.captures);
+                self.sink.record(
+                    rule,
+                    Span::new(start.wrapping_add(offset), end.wrapping_add(offset)),
+                    self.captures,
+                );
             }
         }
         resume
@@ -93,7 +115,12 @@ fn judge<'a, 't, F: Frame<'t>>(
     entrants: &[Entrant<'a, F::Set>],
     start: u32,
 ) -> (Option<&'a MatchRule>, Option<u32>) {
-    let rivals = || entrants.iter().filter(|entrant| entrant.1.contains(start)).map(|entrant| entrant.0);
+    let rivals = || {
+        entrants
+            .iter()
+            .filter(|entrant| entrant.1.contains(start))
+            .map(|entrant| entrant.0)
+    };
     let (mut best, mut winner, mut is_tied) = ((None, Value::MAX), None, false);
     for rule in rivals() {
         let rank = (longest(tracer.frame, rule, start), rule.priority);
@@ -102,7 +129,9 @@ fn judge<'a, 't, F: Frame<'t>>(
             (best, winner, is_tied) = (rank, Some(rule), false);
         }
     }
-    let (Some(winner), Some(end)) = (winner, best.0) else { return (None, None) };
+    let (Some(winner), Some(end)) = (winner, best.0) else {
+        return (None, None);
+    };
     tracer.trace(winner.pattern.node, start, F::Set::only(end));
     let count = tracer.captures.len();
     let agrees = |rival: &MatchRule| {
@@ -110,9 +139,13 @@ fn judge<'a, 't, F: Frame<'t>>(
             return true;
         }
         tracer.trace(rival.pattern.node, start, F::Set::only(end));
-        let agrees = rival.meaning == winner.meaning && tracer.captures[..count] == tracer.captures[count..];
+        let agrees =
+            rival.meaning == winner.meaning && tracer.captures[..count] == tracer.captures[count..];
         tracer.captures.truncate(count);
         agrees
     };
-    ((!is_tied || rivals().all(agrees)).then_some(winner), Some(end))
+    (
+        (!is_tied || rivals().all(agrees)).then_some(winner),
+        Some(end),
+    )
 }

@@ -33,21 +33,35 @@ pub struct ElementFacts {
 
 impl ElementFacts {
     pub fn starting_in(&self, tokens: Span) -> impl Iterator<Item = Span> {
-        let later = &self.spans[self.spans.partition_point(|fact| fact.0.start < tokens.start)..];
-        later.iter().map(|fact| fact.0).take_while(move |span| span.start < tokens.end)
+        let later = &self.spans[self
+            .spans
+            .partition_point(|fact| fact.0.start < tokens.start)..];
+        later
+            .iter()
+            .map(|fact| fact.0)
+            .take_while(move |span| span.start < tokens.end)
     }
 
     /// Where the facts that start in a sentence end at the latest, if any runs on past it.
     pub fn horizon(&self, sentence: Span) -> u32 {
-        let later = &self.running_on[self.running_on.partition_point(|span| span.start < sentence.start)..];
-        later.iter().take_while(|span| span.start < sentence.end).map(|span| span.end).max().unwrap_or(0)
+        let later = &self.running_on[self
+            .running_on
+            .partition_point(|span| span.start < sentence.start)..];
+        later
+            .iter()
+            .take_while(|span| span.start < sentence.end)
+            .map(|span| span.end)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The bound columns of a fact, and then those of others.
     #[inline]
     pub fn bound(&self, span: Span) -> &[Value] {
         let place = match self.is_sorted {
-            true => self.spans.partition_point(|fact| fact.0.pack() < span.pack()),
+            true => self
+                .spans
+                .partition_point(|fact| fact.0.pack() < span.pack()),
             false => self.by_token[span.start as usize] as usize,
         };
         &self.values[self.spans[place].1 as usize..]
@@ -56,18 +70,24 @@ impl ElementFacts {
     fn reset(&mut self, document: &Document, layout: &Layout) {
         (self.is_ready, self.is_sorted) = (true, false);
         self.outlines.clear();
-        self.outlines.resize(layout.frames.len(), Outline::default());
+        self.outlines
+            .resize(layout.frames.len(), Outline::default());
         self.tangled.clear();
         self.spans.clear();
         self.running_on.clear();
         self.values.clear();
-        self.by_token.resize(self.by_token.len().max(document.tokens.len()), 0);
+        self.by_token
+            .resize(self.by_token.len().max(document.tokens.len()), 0);
     }
 
     #[inline]
     fn push(&mut self, element: &Element, row: &[Value]) {
-        self.spans.push((Span::unpack(row[0]), self.values.len() as u32));
-        element.bound.iter().for_each(|&column| self.values.push(row[column]));
+        self.spans
+            .push((Span::unpack(row[0]), self.values.len() as u32));
+        element
+            .bound
+            .iter()
+            .for_each(|&column| self.values.push(row[column]));
     }
 
     /// Adds a fact to its frame's outline, if it fits in.
@@ -77,7 +97,10 @@ impl ElementFacts {
         if seat.is_long || span.end > seat.end {
             return false;
         }
-        let (outline, first) = (&mut self.outlines[seat.frame as usize], 1u64 << seat.position(span.start));
+        let (outline, first) = (
+            &mut self.outlines[seat.frame as usize],
+            1u64 << seat.position(span.start),
+        );
         let last = first << (span.len() - 1);
         let fits = (outline.inner | outline.last) & (last | (last - first)) == 0;
         if fits {
@@ -92,34 +115,67 @@ impl ElementFacts {
     }
 
     /// The usual case, which needs no order. Returns whether all facts are apart, or repeat one another.
-    fn gather_apart(&mut self, element: &Element, relation: &Relation, document: &Document, layout: &Layout) -> bool {
-        relation.rows().filter(|row| is_element(element, row)).all(|row| {
-            let span = Span::unpack(row[0]);
-            if self.outline(span, document, layout) {
-                self.push(element, row);
-                return true;
-            }
-            let known = self.spans.get(self.by_token[span.start as usize] as usize).filter(|known| known.0 == span);
-            known.is_some_and(|known| {
-                element.bound.iter().zip(&self.values[known.1 as usize..]).all(|(&column, &value)| row[column] == value)
+    fn gather_apart(
+        &mut self,
+        element: &Element,
+        relation: &Relation,
+        document: &Document,
+        layout: &Layout,
+    ) -> bool {
+        relation
+            .rows()
+            .filter(|row| is_element(element, row))
+            .all(|row| {
+                let span = Span::unpack(row[0]);
+                if self.outline(span, document, layout) {
+                    self.push(element, row);
+                    return true;
+                }
+                let known = self
+                    .spans
+                    .get(self.by_token[span.start as usize] as usize)
+                    .filter(|known| known.0 == span);
+                known.is_some_and(|known| {
+                    element
+                        .bound
+                        .iter()
+                        .zip(&self.values[known.1 as usize..])
+                        .all(|(&column, &value)| row[column] == value)
+                })
             })
-        })
     }
 
     #[cold]
-    fn gather_in_order(&mut self, element: &Element, relation: &Relation, document: &Document, layout: &Layout) {
-        let mut rows: Vec<Row> = (0..relation.len()).filter(|&row| is_element(element, relation.row(row))).collect();
+    fn gather_in_order(
+        &mut self,
+        element: &Element,
+        relation: &Relation,
+        document: &Document,
+        layout: &Layout,
+    ) {
+        let mut rows: Vec<Row> = (0..relation.len())
+            .filter(|&row| is_element(element, relation.row(row)))
+            .collect();
         rows.sort_unstable_by_key(|&row| relation.span(row));
-        let bound = |row| element.bound.iter().map(move |&column| relation.row(row)[column]);
+        let bound = |row| {
+            element
+                .bound
+                .iter()
+                .map(move |&column| relation.row(row)[column])
+        };
         for rows in rows.chunk_by(|&a, &b| relation.span(a) == relation.span(b)) {
             let span = relation.span(rows[0]);
-            if rows[1..].iter().any(|&other| bound(other).ne(bound(rows[0]))) {
+            if rows[1..]
+                .iter()
+                .any(|&other| bound(other).ne(bound(rows[0])))
+            {
                 continue;
             }
             if !self.outline(span, document, layout) {
                 let seat = layout.seat_at(span.start, document);
                 self.tangled.push(seat.frame);
-                self.running_on.extend((span.end > seat.end).then_some(span));
+                self.running_on
+                    .extend((span.end > seat.end).then_some(span));
             }
             self.push(element, relation.row(rows[0]));
         }
@@ -129,7 +185,11 @@ impl ElementFacts {
 
 #[inline]
 fn is_element(element: &Element, row: &[Value]) -> bool {
-    !Span::unpack(row[0]).is_empty() && element.constants.iter().all(|&(column, value)| row[column] == value)
+    !Span::unpack(row[0]).is_empty()
+        && element
+            .constants
+            .iter()
+            .all(|&(column, value)| row[column] == value)
 }
 
 #[derive(Default)]
@@ -141,11 +201,18 @@ pub struct Elements {
 
 impl Elements {
     pub fn new(count: usize) -> Self {
-        Self { all: std::iter::repeat_with(ElementFacts::default).take(count).collect(), ..Self::default() }
+        Self {
+            all: std::iter::repeat_with(ElementFacts::default)
+                .take(count)
+                .collect(),
+            ..Self::default()
+        }
     }
 
     pub fn clear(&mut self) {
-        self.ready.drain(..).for_each(|element| self.all[element as usize].is_ready = false);
+        self.ready
+            .drain(..)
+            .for_each(|element| self.all[element as usize].is_ready = false);
         self.any_tangled = false;
     }
 
@@ -161,7 +228,10 @@ impl Elements {
 
     #[inline]
     pub fn are_tangled(&self, elements: &[ElementId], frame: u32) -> bool {
-        self.any_tangled && elements.iter().any(|&element| self.of(element).tangled.binary_search(&frame).is_ok())
+        self.any_tangled
+            && elements
+                .iter()
+                .any(|&element| self.of(element).tangled.binary_search(&frame).is_ok())
     }
 
     pub fn sort(&mut self, element: ElementId) {

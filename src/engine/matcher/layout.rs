@@ -46,14 +46,27 @@ impl Layout {
         for (number, &tokens) in (0..).zip(&document.sentences) {
             let mut position = 0;
             match self.frames.last_mut() {
-                Some(open) if open.tokens.len() + open.sentences.len() + tokens.len() < POSITIONS => {
+                Some(open)
+                    if open.tokens.len() + open.sentences.len() + tokens.len() < POSITIONS =>
+                {
                     position = open.tokens.len() + open.sentences.len();
                     (open.tokens.end, open.sentences.end) = (tokens.end, number + 1);
                 }
-                _ => self.frames.push(Extent { sentences: Span::new(number, number + 1), tokens }),
+                _ => self.frames.push(Extent {
+                    sentences: Span::new(number, number + 1),
+                    tokens,
+                }),
             }
-            let (frame, origin) = (self.frames.len() as u32 - 1, tokens.start.wrapping_sub(position));
-            self.seats.push(Seat { frame, origin, end: tokens.end, is_long: tokens.len() >= POSITIONS });
+            let (frame, origin) = (
+                self.frames.len() as u32 - 1,
+                tokens.start.wrapping_sub(position),
+            );
+            self.seats.push(Seat {
+                frame,
+                origin,
+                end: tokens.end,
+                is_long: tokens.len() >= POSITIONS,
+            });
         }
     }
 

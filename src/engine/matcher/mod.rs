@@ -64,7 +64,8 @@ struct Context<'a, 't> {
 
 impl Context<'_, '_> {
     fn regex_columns(&mut self, word: WordId) -> &[ColumnId] {
-        self.regexes.columns_of(word, self.vocabulary, &self.tables.lexicon)
+        self.regexes
+            .columns_of(word, self.vocabulary, &self.tables.lexicon)
     }
 }
 
@@ -110,14 +111,21 @@ impl<'t> Matcher<'t> {
     pub fn begin_item(&mut self, document: &Document) {
         self.layout.pack(document);
         let needed = self.layout.frames.len().min(self.slot_mask + 1);
-        self.slots.resize_with(self.slots.len().max(needed), || Slot::new(&self.tables.patterns));
-        self.slots[..needed].iter_mut().for_each(|slot| slot.frame = Slot::EMPTY);
+        self.slots.resize_with(self.slots.len().max(needed), || {
+            Slot::new(&self.tables.patterns)
+        });
+        self.slots[..needed]
+            .iter_mut()
+            .for_each(|slot| slot.frame = Slot::EMPTY);
         self.regexes.clear();
     }
 
     /// Forgets all that rests on facts.
     pub fn begin_route(&mut self) {
-        self.slots.iter_mut().take(self.layout.frames.len()).for_each(Slot::forget_derived);
+        self.slots
+            .iter_mut()
+            .take(self.layout.frames.len())
+            .for_each(Slot::forget_derived);
         self.elements.clear();
         self.frames_with_match.clear();
         self.wide.clear();
@@ -131,7 +139,13 @@ impl<'t> Matcher<'t> {
 
     /// A pattern can be matched once it has all its elements.
     pub fn add_element(&mut self, id: ElementId, relation: &Relation, document: &Document) {
-        self.elements.gather(id, &self.tables.patterns.elements[id as usize], relation, document, &self.layout);
+        self.elements.gather(
+            id,
+            &self.tables.patterns.elements[id as usize],
+            relation,
+            document,
+            &self.layout,
+        );
     }
 
     #[inline]
@@ -140,13 +154,44 @@ impl<'t> Matcher<'t> {
     }
 
     #[inline(always)]
-    fn narrow<'a>(&'a mut self, frame: u32, Text { document, vocabulary }: Text<'a>) -> (Narrow<'a, 't>, &'a Elements) {
-        let Self { tables, compiled, ref elements, ref mut regexes, .. } = *self;
+    fn narrow<'a>(
+        &'a mut self,
+        frame: u32,
+        Text {
+            document,
+            vocabulary,
+        }: Text<'a>,
+    ) -> (Narrow<'a, 't>, &'a Elements) {
+        let Self {
+            tables,
+            compiled,
+            ref elements,
+            ref mut regexes,
+            ..
+        } = *self;
         let slot = &mut self.slots[frame as usize & self.slot_mask];
         if std::mem::replace(&mut slot.frame, frame) != frame {
-            slot.load(self.layout.frames[frame as usize], document, tables, &mut self.classes);
+            slot.load(
+                self.layout.frames[frame as usize],
+                document,
+                tables,
+                &mut self.classes,
+            );
         }
-        (Narrow::new(slot, Context { tables, compiled, document, vocabulary, elements, regexes }), elements)
+        (
+            Narrow::new(
+                slot,
+                Context {
+                    tables,
+                    compiled,
+                    document,
+                    vocabulary,
+                    elements,
+                    regexes,
+                },
+            ),
+            elements,
+        )
     }
 
     /// Works on the sentence of a token, for a pattern with these elements.
@@ -154,7 +199,10 @@ impl<'t> Matcher<'t> {
     fn on_wide<T>(
         &mut self,
         (token, taken): (u32, &[ElementId]),
-        Text { document, vocabulary }: Text,
+        Text {
+            document,
+            vocabulary,
+        }: Text,
         fuel: &mut Fuel,
         work: impl FnOnce(&mut Wide<'_, 't>, &Elements) -> T,
     ) -> Result<T, Fault> {
@@ -162,13 +210,32 @@ impl<'t> Matcher<'t> {
             self.wide.clear();
             self.wide_stored = 0;
         }
-        taken.iter().for_each(|&element| self.elements.sort(element));
-        let Self { tables, compiled, ref elements, ref mut regexes, .. } = *self;
+        taken
+            .iter()
+            .for_each(|&element| self.elements.sort(element));
+        let Self {
+            tables,
+            compiled,
+            ref elements,
+            ref mut regexes,
+            ..
+        } = *self;
         let tokens = document.sentence_at(token);
-        let horizon = taken.iter().fold(tokens.end, |end, &element| end.max(elements.of(element).horizon(tokens)));
+        let horizon = taken.iter().fold(tokens.end, |end, &element| {
+            end.max(elements.of(element).horizon(tokens))
+        });
         let sentence = self.wide.entry((tokens.start, horizon)).or_default();
-        let (context, steps) =
-            (Context { tables, compiled, document, vocabulary, elements, regexes }, fuel.left() * WIDE_STEP);
+        let (context, steps) = (
+            Context {
+                tables,
+                compiled,
+                document,
+                vocabulary,
+                elements,
+                regexes,
+            },
+            fuel.left() * WIDE_STEP,
+        );
         let mut frame = Wide::new(sentence, tokens, horizon, steps, context);
         frame.progress = self.progress.take();
         let result = work(&mut frame, elements);
@@ -188,13 +255,22 @@ impl<'t> Matcher<'t> {
         sink: impl Sink,
     ) -> Result<(), Fault> {
         let mut captures = std::mem::take(&mut self.captures);
-        let mut contest = Contest { block, sink, profile, captures: &mut captures, steps: 0 };
+        let mut contest = Contest {
+            block,
+            sink,
+            profile,
+            captures: &mut captures,
+            steps: 0,
+        };
         for stretch in text.document.stretches(block.parts) {
             let mut next = stretch.start;
             while next < stretch.end {
                 let seat = self.layout.seat_at(next, text.document);
                 next = if self.is_narrow(seat, &block.elements) {
-                    let end = self.layout.frames[seat.frame as usize].tokens.end.min(stretch.end);
+                    let end = self.layout.frames[seat.frame as usize]
+                        .tokens
+                        .end
+                        .min(stretch.end);
                     let (mut frame, elements) = self.narrow(seat.frame, text);
                     contest.run(&mut frame, elements, Span::new(next, end))
                 } else {
@@ -220,7 +296,10 @@ impl<'t> Matcher<'t> {
     ) -> Result<Option<u32>, Fault> {
         let lexicon = &self.tables.lexicon;
         self.on_wide((start, elements), text, fuel, |frame, _| {
-            frame.progress.get_or_insert_with(|| Progress::new(lexicon)).reach = Some(start);
+            frame
+                .progress
+                .get_or_insert_with(|| Progress::new(lexicon))
+                .reach = Some(start);
             frame.set_limit(frame.tokens().end);
             let fails = follow::<FORWARD, _>(frame, pattern, Sparse::only(start)).is_empty();
             frame.progress.as_mut()?.reach.take().filter(|_| fails)

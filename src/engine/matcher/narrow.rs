@@ -28,7 +28,12 @@ pub struct Narrow<'a, 't> {
 impl<'a, 't> Narrow<'a, 't> {
     #[inline]
     pub(super) fn new(slot: &'a mut Slot, context: Context<'a, 't>) -> Self {
-        Self { columns: &mut slot.columns, details: &mut slot.details, number: slot.frame, context }
+        Self {
+            columns: &mut slot.columns,
+            details: &mut slot.details,
+            number: slot.frame,
+            context,
+        }
     }
 
     /// A column that comes straight from the tokens.
@@ -41,7 +46,11 @@ impl<'a, 't> Narrow<'a, 't> {
     #[inline(always)]
     pub fn get(&mut self, column: ColumnId) -> u64 {
         let positions = self.columns[column as usize];
-        if positions & NOT_YET == 0 { positions } else { self.derive(column) }
+        if positions & NOT_YET == 0 {
+            positions
+        } else {
+            self.derive(column)
+        }
     }
 
     /// A column of the positions from which some code goes backward.
@@ -49,12 +58,17 @@ impl<'a, 't> Narrow<'a, 't> {
     #[allow(dead_code, reason = "only generated code calls it")]
     pub fn ahead(&mut self, column: ColumnId, backward: Transfer) -> u64 {
         let positions = self.columns[column as usize];
-        if positions & NOT_YET == 0 { positions } else { self.derive_with(column, backward) }
+        if positions & NOT_YET == 0 {
+            positions
+        } else {
+            self.derive_with(column, backward)
+        }
     }
 
     #[inline]
     pub fn facts<const WAY: bool>(&mut self, element: ElementId, from: u64) -> u64 {
-        let Outline { first, inner, last } = self.context.elements.of(element).outlines[self.number as usize];
+        let Outline { first, inner, last } =
+            self.context.elements.of(element).outlines[self.number as usize];
         match WAY {
             FORWARD => ((from & first).wrapping_add(inner) & last) << 1,
             _ => run_backward(from >> 1 & last, inner) & first,
@@ -82,8 +96,14 @@ impl<'a, 't> Narrow<'a, 't> {
 
     #[inline(never)]
     fn derive(&mut self, column: ColumnId) -> u64 {
-        let positions = match self.patterns().derivation(column).expect("the others are loaded") {
-            Derived::Ahead(Node::Group(group)) => self.follow_group::<{ walk::BACKWARD }>(group, self.all()),
+        let positions = match self
+            .patterns()
+            .derivation(column)
+            .expect("the others are loaded")
+        {
+            Derived::Ahead(Node::Group(group)) => {
+                self.follow_group::<{ walk::BACKWARD }>(group, self.all())
+            }
             derived => self.derive_seldom(derived),
         };
         self.store(column, positions)
@@ -98,7 +118,9 @@ impl<'a, 't> Narrow<'a, 't> {
                 for position in std::mem::take(&mut self.details.untried).iter() {
                     let word = self.context.document.tokens[self.token(position) as usize].word;
                     let matched = self.context.regex_columns(word);
-                    matched.iter().for_each(|&column| self.columns[column as usize] |= 1 << position);
+                    matched
+                        .iter()
+                        .for_each(|&column| self.columns[column as usize] |= 1 << position);
                 }
                 self.tokens(words)
             }
@@ -123,7 +145,8 @@ impl<'t> Frame<'t> for Narrow<'_, 't> {
     #[inline]
     fn position(&self, token: u32) -> u32 {
         let Extent { sentences, tokens } = self.details.extent;
-        token - tokens.start + (self.context.document.tokens[token as usize].sentence - sentences.start)
+        token - tokens.start
+            + (self.context.document.tokens[token as usize].sentence - sentences.start)
     }
 
     #[inline]
@@ -138,7 +161,11 @@ impl<'t> Frame<'t> for Narrow<'_, 't> {
 
     #[inline]
     fn take_many<const WAY: bool>(&mut self, column: ColumnId, from: u64) -> u64 {
-        if WAY == FORWARD { run_forward(from, self.get(column)) } else { run_backward(from, self.get(column)) }
+        if WAY == FORWARD {
+            run_forward(from, self.get(column))
+        } else {
+            run_backward(from, self.get(column))
+        }
     }
 
     #[inline]

@@ -18,7 +18,9 @@ pub trait Positions: Clone + Default {
     fn earlier(self, tokens: u32) -> Self;
 
     fn iter(&self) -> impl Iterator<Item = u32> {
-        std::iter::successors(self.first_from(0), |&position| self.first_from(position + 1))
+        std::iter::successors(self.first_from(0), |&position| {
+            self.first_from(position + 1)
+        })
     }
 }
 
@@ -68,7 +70,9 @@ impl Positions for u64 {
 
     #[inline]
     fn first_from(&self, position: u32) -> Option<u32> {
-        self.checked_shr(position).filter(|&rest| rest != 0).map(|rest| position + rest.trailing_zeros())
+        self.checked_shr(position)
+            .filter(|&rest| rest != 0)
+            .map(|rest| position + rest.trailing_zeros())
     }
 
     #[inline]
@@ -112,16 +116,20 @@ impl Sparse {
     }
 
     fn word(&self, number: u32) -> u64 {
-        self.0.binary_search_by_key(&number, |word| word.0).map_or(0, |at| self.0[at].1)
+        self.0
+            .binary_search_by_key(&number, |word| word.0)
+            .map_or(0, |at| self.0[at].1)
     }
 
     fn add(&mut self, number: u32, bits: u64) {
         match self.0.last() {
             _ if bits == 0 => {}
-            Some(last) if last.0 >= number => match self.0.binary_search_by_key(&number, |word| word.0) {
-                Ok(at) => self.0[at].1 |= bits,
-                Err(at) => self.0.insert(at, (number, bits)),
-            },
+            Some(last) if last.0 >= number => {
+                match self.0.binary_search_by_key(&number, |word| word.0) {
+                    Ok(at) => self.0[at].1 |= bits,
+                    Err(at) => self.0.insert(at, (number, bits)),
+                }
+            }
             _ => self.0.push((number, bits)),
         }
     }
@@ -137,9 +145,17 @@ impl Sparse {
     }
 
     pub fn until(mut self, last: u32) -> Self {
-        self.0.truncate(self.0.partition_point(|word| word.0 <= last / 64));
+        self.0
+            .truncate(self.0.partition_point(|word| word.0 <= last / 64));
         if let Some((number, bits)) = self.0.pop() {
-            self.add(number, if number == last / 64 { bits & u64::range(0, last % 64) } else { bits });
+            self.add(
+                number,
+                if number == last / 64 {
+                    bits & u64::range(0, last % 64)
+                } else {
+                    bits
+                },
+            );
         }
         self
     }
@@ -185,7 +201,9 @@ impl Sparse {
 impl FromIterator<u32> for Sparse {
     fn from_iter<T: IntoIterator<Item = u32>>(positions: T) -> Self {
         let mut set = Self::default();
-        positions.into_iter().for_each(|position| set.insert(position));
+        positions
+            .into_iter()
+            .for_each(|position| set.insert(position));
         set
     }
 }
@@ -214,16 +232,23 @@ impl Positions for Sparse {
 
     fn first_from(&self, position: u32) -> Option<u32> {
         let mut words = self.0[self.0.partition_point(|word| word.0 < position / 64)..].iter();
-        words.find_map(|(number, bits)| Some(64 * number + bits.first_from(position.saturating_sub(64 * number))?))
+        words.find_map(|(number, bits)| {
+            Some(64 * number + bits.first_from(position.saturating_sub(64 * number))?)
+        })
     }
 
     fn last(&self) -> Option<u32> {
-        self.0.last().map(|(number, bits)| 64 * number + bits.ilog2())
+        self.0
+            .last()
+            .map(|(number, bits)| 64 * number + bits.ilog2())
     }
 
     fn or(mut self, other: &Self) -> Self {
         if other.words() <= 4 {
-            other.0.iter().for_each(|&(number, bits)| self.add(number, bits));
+            other
+                .0
+                .iter()
+                .for_each(|&(number, bits)| self.add(number, bits));
             return self;
         }
         self.0.extend_from_slice(&other.0);
@@ -233,12 +258,24 @@ impl Positions for Sparse {
     }
 
     fn and(&self, other: &Self) -> Self {
-        let (few, many) = if self.words() <= other.words() { (self, other) } else { (other, self) };
-        Self::from_words(few.0.iter().map(|&(number, bits)| (number, bits & many.word(number))))
+        let (few, many) = if self.words() <= other.words() {
+            (self, other)
+        } else {
+            (other, self)
+        };
+        Self::from_words(
+            few.0
+                .iter()
+                .map(|&(number, bits)| (number, bits & many.word(number))),
+        )
     }
 
     fn without(&self, other: &Self) -> Self {
-        Self::from_words(self.0.iter().map(|&(number, bits)| (number, bits & !other.word(number))))
+        Self::from_words(
+            self.0
+                .iter()
+                .map(|&(number, bits)| (number, bits & !other.word(number))),
+        )
     }
 
     fn later(self, tokens: u32) -> Self {

@@ -2,7 +2,9 @@
 //! union of its alternatives, and a loop goes on until it reaches nothing new.
 
 use super::positions::Positions;
-use crate::engine::tables::{ColumnId, ElementId, GroupId, GroupKind, LOOK_BEHIND, Node, Patterns, column};
+use crate::engine::tables::{
+    ColumnId, ElementId, GroupId, GroupKind, LOOK_BEHIND, Node, Patterns, column,
+};
 use rustc_hash::FxHashMap;
 use std::borrow::Borrow;
 
@@ -44,7 +46,12 @@ pub trait Frame<'t> {
 }
 
 #[inline(always)]
-fn take<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, column: ColumnId, tokens: u32, from: &F::Set) -> F::Set {
+fn take<'t, const WAY: bool, F: Frame<'t>>(
+    frame: &mut F,
+    column: ColumnId,
+    tokens: u32,
+    from: &F::Set,
+) -> F::Set {
     let starts = frame.column(column);
     match WAY {
         FORWARD => from.and(starts.borrow()).later(tokens),
@@ -54,7 +61,11 @@ fn take<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, column: ColumnId, toke
 
 /// Forward, where the matches end that start at `from`. Backward, where those start that end there.
 #[inline(always)]
-pub fn follow<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, node: Node, from: F::Set) -> F::Set {
+pub fn follow<'t, const WAY: bool, F: Frame<'t>>(
+    frame: &mut F,
+    node: Node,
+    from: F::Set,
+) -> F::Set {
     let from = frame.enter::<WAY>(node, from);
     match node {
         Node::Take(column) => take::<WAY, F>(frame, column, 1, &from),
@@ -69,10 +80,18 @@ pub fn follow<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, node: Node, from
 }
 
 #[inline]
-pub fn follow_all<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, parts: &[Node], mut from: F::Set) -> F::Set {
+pub fn follow_all<'t, const WAY: bool, F: Frame<'t>>(
+    frame: &mut F,
+    parts: &[Node],
+    mut from: F::Set,
+) -> F::Set {
     let mut parts = parts.iter();
     while !from.is_empty()
-        && let Some(&part) = if WAY == FORWARD { parts.next() } else { parts.next_back() }
+        && let Some(&part) = if WAY == FORWARD {
+            parts.next()
+        } else {
+            parts.next_back()
+        }
     {
         from = follow::<WAY, F>(frame, part, from);
     }
@@ -80,13 +99,21 @@ pub fn follow_all<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, parts: &[Nod
 }
 
 #[inline(never)]
-pub fn follow_group<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, id: GroupId, from: F::Set) -> F::Set {
+pub fn follow_group<'t, const WAY: bool, F: Frame<'t>>(
+    frame: &mut F,
+    id: GroupId,
+    from: F::Set,
+) -> F::Set {
     let group = &frame.patterns().groups[id as usize];
-    let parts = group.plain.as_ref().map_or(&group.parts[..], std::slice::from_ref);
+    let parts = group
+        .plain
+        .as_ref()
+        .map_or(&group.parts[..], std::slice::from_ref);
     match group.kind {
         _ if group.plain.is_some() => follow_all::<WAY, F>(frame, parts, from),
         GroupKind::Choice => {
-            let reach = |reached: F::Set, &part| reached.or(&follow::<WAY, F>(frame, part, from.clone()));
+            let reach =
+                |reached: F::Set, &part| reached.or(&follow::<WAY, F>(frame, part, from.clone()));
             parts.iter().fold(F::Set::default(), reach)
         }
         GroupKind::Optional => follow_all::<WAY, F>(frame, parts, from.clone()).or(&from),
@@ -97,7 +124,11 @@ pub fn follow_group<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, id: GroupI
 }
 
 #[inline]
-fn repeat<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, parts: &[Node], from: F::Set) -> F::Set {
+fn repeat<'t, const WAY: bool, F: Frame<'t>>(
+    frame: &mut F,
+    parts: &[Node],
+    from: F::Set,
+) -> F::Set {
     let (mut fresh, mut reached) = (from.clone(), from);
     while !fresh.is_empty() {
         fresh = follow_all::<WAY, F>(frame, parts, fresh).without(&reached);
@@ -107,8 +138,15 @@ fn repeat<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, parts: &[Node], from
 }
 
 #[cold]
-fn repeat_from_each<'t, const WAY: bool, F: Frame<'t>>(frame: &mut F, id: GroupId, from: F::Set) -> F::Set {
-    let (parts, mut reached) = (&frame.patterns().groups[id as usize].parts, F::Set::default());
+fn repeat_from_each<'t, const WAY: bool, F: Frame<'t>>(
+    frame: &mut F,
+    id: GroupId,
+    from: F::Set,
+) -> F::Set {
+    let (parts, mut reached) = (
+        &frame.patterns().groups[id as usize].parts,
+        F::Set::default(),
+    );
     // Whatever a position leads to leads nowhere else.
     for position in from.iter() {
         if reached.contains(position) {

@@ -5,7 +5,9 @@ use super::Context;
 use super::near::Progress;
 use super::positions::{Positions, Sparse};
 use super::walk::{self, FORWARD, Frame, Loops};
-use crate::engine::tables::{ClassId, ColumnId, Derived, ElementId, GroupId, Node, Patterns, column};
+use crate::engine::tables::{
+    ClassId, ColumnId, Derived, ElementId, GroupId, Node, Patterns, column,
+};
 use crate::engine::text::shape;
 use crate::engine::value::Span;
 use rustc_hash::FxHashMap;
@@ -54,11 +56,25 @@ impl<'a, 't> Wide<'a, 't> {
         if sentence.classes.is_empty() {
             for at in tokens.start..tokens.end {
                 let rest = &context.document.tokens[Span::new(at, tokens.end).range()];
-                let phrases = context.tables.lexicon.phrases_at(rest.iter().map(|token| token.word));
-                phrases.chain([rest[0].class]).for_each(|class| sentence.classes.entry(class).or_default().insert(at));
+                let phrases = context
+                    .tables
+                    .lexicon
+                    .phrases_at(rest.iter().map(|token| token.word));
+                phrases
+                    .chain([rest[0].class])
+                    .for_each(|class| sentence.classes.entry(class).or_default().insert(at));
             }
         }
-        Self { sentence, tokens, horizon, limit: u32::MAX, context, steps, stored: 0, progress: None }
+        Self {
+            sentence,
+            tokens,
+            horizon,
+            limit: u32::MAX,
+            context,
+            steps,
+            stored: 0,
+            progress: None,
+        }
     }
 
     pub fn tokens(&self) -> Span {
@@ -68,19 +84,34 @@ impl<'a, 't> Wide<'a, 't> {
     fn token_column(&mut self, wanted: ColumnId) -> Sparse {
         let (Span { start, end }, tokens) = (self.tokens, &self.context.document.tokens);
         let having = |shape, positions: std::ops::Range<u32>| {
-            positions.filter(move |&at| tokens.get(at as usize).is_some_and(|token| token.is(shape)))
+            positions
+                .filter(move |&at| tokens.get(at as usize).is_some_and(|token| token.is(shape)))
         };
         match (wanted, SHAPES.iter().find(|(column, _)| *column == wanted)) {
             (column::ANY, _) => Sparse::range(start, end - 1),
             (column::SENTENCE_START, _) => Sparse::only(start),
-            (column::SENTENCE_END, _) => {
-                Sparse::range(having(shape::WORD, start..end).next_back().map_or(start, |word| word + 1), self.horizon)
-            }
+            (column::SENTENCE_END, _) => Sparse::range(
+                having(shape::WORD, start..end)
+                    .next_back()
+                    .map_or(start, |word| word + 1),
+                self.horizon,
+            ),
             (column::LINE_START, _) => having(shape::LINE_START, start..self.horizon + 1).collect(),
             (_, Some(&(_, shape))) => having(shape, start..end).collect(),
             (_, None) => {
-                let is_member = |class| self.context.tables.lexicon.columns_of(class).binary_search(&wanted).is_ok();
-                let members = self.sentence.classes.iter().filter(|&(&class, _)| is_member(class));
+                let is_member = |class| {
+                    self.context
+                        .tables
+                        .lexicon
+                        .columns_of(class)
+                        .binary_search(&wanted)
+                        .is_ok()
+                };
+                let members = self
+                    .sentence
+                    .classes
+                    .iter()
+                    .filter(|&(&class, _)| is_member(class));
                 members.fold(Sparse::default(), |all, (_, positions)| all.or(positions))
             }
         }
@@ -92,7 +123,11 @@ impl<'a, 't> Wide<'a, 't> {
             Derived::Behind { pattern, long } => walk::look_behind(self, pattern, long),
             Derived::Regex(words) => {
                 let tokens = &self.context.document.tokens;
-                let fits = |&at: &u32| self.context.regex_columns(tokens[at as usize].word).contains(&words);
+                let fits = |&at: &u32| {
+                    self.context
+                        .regex_columns(tokens[at as usize].word)
+                        .contains(&words)
+                };
                 let own: Sparse = (self.tokens.start..self.tokens.end).filter(fits).collect();
                 own.or(&self.token_column(words))
             }
@@ -138,7 +173,11 @@ impl<'t> Frame<'t> for Wide<'_, 't> {
 
     fn take_many<const WAY: bool>(&mut self, column: ColumnId, from: Sparse) -> Sparse {
         let tokens = self.column(column);
-        let reached = if WAY == FORWARD { from.run_forward(&tokens, self.limit) } else { from.run_backward(&tokens) };
+        let reached = if WAY == FORWARD {
+            from.run_forward(&tokens, self.limit)
+        } else {
+            from.run_backward(&tokens)
+        };
         self.steps -= reached.words() as i64 / 4;
         reached
     }
@@ -148,16 +187,24 @@ impl<'t> Frame<'t> for Wide<'_, 't> {
         let mut reached: Vec<_> = if WAY == FORWARD {
             let starts = from.iter().take_while(|&start| start < self.tokens.end);
             let spans = starts.flat_map(|start| facts.starting_in(Span::new(start, start + 1)));
-            spans.map(|span| span.end).filter(|&end| end <= self.limit).collect()
+            spans
+                .map(|span| span.end)
+                .filter(|&end| end <= self.limit)
+                .collect()
         } else {
             let by_end = self.sentence.by_end.entry(element).or_insert_with(|| {
-                let mut by_end: Vec<_> = facts.starting_in(self.tokens).map(|span| (span.end, span.start)).collect();
+                let mut by_end: Vec<_> = facts
+                    .starting_in(self.tokens)
+                    .map(|span| (span.end, span.start))
+                    .collect();
                 by_end.sort_unstable();
                 by_end
             });
             let ending_at = |end| {
                 let later = by_end[by_end.partition_point(|fact| fact.0 < end)..].iter();
-                later.take_while(move |fact| fact.0 == end).map(|fact| fact.1)
+                later
+                    .take_while(move |fact| fact.0 == end)
+                    .map(|fact| fact.1)
             };
             from.iter().flat_map(ending_at).collect()
         };

@@ -40,7 +40,14 @@ impl Word {
 
     /// A word that is in no set.
     pub fn unlisted(id: WordId, letters: Span) -> Self {
-        Self { letters, class: Lexicon::UNKNOWN_WORDS, traits: 0, key: Self::UNKNOWN, stem: Self::UNKNOWN, synonym: id }
+        Self {
+            letters,
+            class: Lexicon::UNKNOWN_WORDS,
+            traits: 0,
+            key: Self::UNKNOWN,
+            stem: Self::UNKNOWN,
+            synonym: id,
+        }
     }
 }
 
@@ -71,7 +78,10 @@ impl Lexicon {
 
     /// The classes of the phrases that some words start with.
     #[inline]
-    pub fn phrases_at(&self, mut words: impl Iterator<Item = WordId>) -> impl Iterator<Item = ClassId> {
+    pub fn phrases_at(
+        &self,
+        mut words: impl Iterator<Item = WordId>,
+    ) -> impl Iterator<Item = ClassId> {
         let first = words.next().unwrap_or_default();
         words.scan(first, |prefix, word| {
             let &(longer, class) = self.phrases.get(&(*prefix, word))?;
@@ -86,7 +96,10 @@ impl Lexicon {
     }
 
     pub fn articles(&self) -> impl Iterator<Item = &str> {
-        let articles = self.words.iter().filter(|word| word.traits & traits::ARTICLE != 0);
+        let articles = self
+            .words
+            .iter()
+            .filter(|word| word.traits & traits::ARTICLE != 0);
         articles.map(|word| &self.letters[word.letters.range()])
     }
 }

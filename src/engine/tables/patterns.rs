@@ -154,6 +154,10 @@ impl Patterns {
 
     /// The node without its captures.
     pub fn plain(&self, node: Node) -> Node {
-        if let Node::Group(id) = node { self.groups[id as usize].plain.unwrap_or(node) } else { node }
+        if let Node::Group(id) = node {
+            self.groups[id as usize].plain.unwrap_or(node)
+        } else {
+            node
+        }
     }
 }

@@ -172,16 +172,27 @@ pub enum ValueKind {
 
 impl Route {
     pub fn relations(&self) -> impl Iterator<Item = RelationId> {
-        self.layers.iter().flat_map(|layer| layer.fills.iter().copied())
+        self.layers
+            .iter()
+            .flat_map(|layer| layer.fills.iter().copied())
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.layers.iter().filter_map(|layer| if let Task::Match(block) = &layer.task { Some(block) } else { None })
+        self.layers.iter().filter_map(|layer| {
+            if let Task::Match(block) = &layer.task {
+                Some(block)
+            } else {
+                None
+            }
+        })
     }
 
     /// The relations that receive the matches of its `extract` blocks.
     pub fn extractions(&self) -> impl Iterator<Item = RelationId> {
-        self.blocks().filter(|block| block.reads).flat_map(|block| &block.rules).map(|rule| rule.output)
+        self.blocks()
+            .filter(|block| block.reads)
+            .flat_map(|block| &block.rules)
+            .map(|rule| rule.output)
     }
 
     pub fn rules(&self) -> impl Iterator<Item = RuleId> {
@@ -193,7 +204,10 @@ impl Route {
         self.producers.get_or_init(|| {
             let mut producers = vec![u32::MAX; self.relations().max().map_or(0, |last| last + 1)];
             for (number, layer) in (0..).zip(&self.layers) {
-                layer.fills.iter().for_each(|&relation| producers[relation] = number);
+                layer
+                    .fills
+                    .iter()
+                    .for_each(|&relation| producers[relation] = number);
             }
             producers
         })
@@ -203,9 +217,15 @@ impl Route {
 impl Layer {
     pub fn all_rules(&self) -> impl Iterator<Item = RuleId> {
         let repeated = match &self.task {
-            Task::Fixpoint(rules) | Task::States { handlers: rules, .. } => rules.as_slice(),
+            Task::Fixpoint(rules)
+            | Task::States {
+                handlers: rules, ..
+            } => rules.as_slice(),
             _ => &[],
         };
-        self.rules.iter().copied().chain(repeated.iter().map(|&(rule, _)| rule))
+        self.rules
+            .iter()
+            .copied()
+            .chain(repeated.iter().map(|&(rule, _)| rule))
     }
 }

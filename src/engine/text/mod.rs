@@ -41,9 +41,22 @@ pub struct Token {
 
 impl Token {
     #[inline]
-    fn new(word: WordId, vocabulary: &Vocabulary, bytes: std::ops::Range<usize>, shape: u8) -> Self {
+    fn new(
+        word: WordId,
+        vocabulary: &Vocabulary,
+        bytes: std::ops::Range<usize>,
+        shape: u8,
+    ) -> Self {
         let (entry, from, to) = (vocabulary.word(word), bytes.start as u32, bytes.end as u32);
-        Self { word, class: entry.class, from, to, sentence: 0, shape, traits: entry.traits }
+        Self {
+            word,
+            class: entry.class,
+            from,
+            to,
+            sentence: 0,
+            shape,
+            traits: entry.traits,
+        }
     }
 
     pub fn bytes(&self) -> std::ops::Range<usize> {
@@ -94,13 +107,16 @@ impl Document {
         if options.len() > limits::OPTIONS {
             return Err(Fault::Options);
         }
-        if story.len() + question.len() + options.iter().map(String::len).sum::<usize>() > limits::ITEM_BYTES {
+        if story.len() + question.len() + options.iter().map(String::len).sum::<usize>()
+            > limits::ITEM_BYTES
+        {
             return Err(Fault::Bytes);
         }
         self.story = self.append(story, lexicon, vocabulary)?;
         self.question = self.append(question, lexicon, vocabulary)?;
         self.option_places.extend(0..options.len());
-        self.option_places.sort_unstable_by_key(|&place| &options[place]);
+        self.option_places
+            .sort_unstable_by_key(|&place| &options[place]);
         for rank in 0..options.len() {
             let span = self.append(&options[self.option_places[rank]], lexicon, vocabulary)?;
             self.options.push(span);
@@ -108,12 +124,23 @@ impl Document {
         Ok(())
     }
 
-    fn append(&mut self, text: &str, lexicon: &Lexicon, vocabulary: &mut Vocabulary) -> Result<Span, Fault> {
+    fn append(
+        &mut self,
+        text: &str,
+        lexicon: &Lexicon,
+        vocabulary: &mut Vocabulary,
+    ) -> Result<Span, Fault> {
         let (first, offset) = (self.tokens.len(), self.source.len());
         self.source.push_str(text);
         let end = self.source.len();
         self.source.push_str(plain::PADDING);
-        let quoted = tokens::tokenise(&self.source, offset..end, lexicon, vocabulary, &mut self.tokens)?;
+        let quoted = tokens::tokenise(
+            &self.source,
+            offset..end,
+            lexicon,
+            vocabulary,
+            &mut self.tokens,
+        )?;
         // One line break stays between the parts.
         self.source.truncate(end + 1);
         let part = Span::new(first as u32, self.tokens.len() as u32);
@@ -152,15 +179,21 @@ impl Document {
         } else if position < self.question.end {
             self.question
         } else {
-            self.options[self.options.partition_point(|option| option.end <= position)]
+            self.options[self
+                .options
+                .partition_point(|option| option.end <= position)]
         }
     }
 
     /// The stretches of tokens that belong to the given parts.
     pub fn stretches(&self, parts: Parts) -> impl Iterator<Item = Span> + use<> {
         let options = Span::new(self.question.end, self.tokens.len() as u32);
-        [(parts.story, self.story), (parts.question, self.question), (parts.options, options)]
-            .into_iter()
-            .filter_map(|(wanted, span)| wanted.then_some(span))
+        [
+            (parts.story, self.story),
+            (parts.question, self.question),
+            (parts.options, options),
+        ]
+        .into_iter()
+        .filter_map(|(wanted, span)| wanted.then_some(span))
     }
 }

@@ -30,7 +30,10 @@ fn leading_word(bytes: &[u8]) -> (usize, u64) {
     let bytes = u64::from_le_bytes(*bytes.first_chunk().expect("there are eight bytes"));
     let others = !(between(bytes | LOWER_CASE, b'a', b'z') | between(bytes, b'0', b'9')) & TOPS;
     let before_others = ((others & others.wrapping_neg()) >> 7).wrapping_sub(1);
-    (others.trailing_zeros() as usize / 8, (bytes | LOWER_CASE) & before_others)
+    (
+        others.trailing_zeros() as usize / 8,
+        (bytes | LOWER_CASE) & before_others,
+    )
 }
 
 /// The token that the text starts with, unless it takes the general rules to tell.
@@ -40,7 +43,12 @@ pub(super) fn plain_token(text: &[u8]) -> Option<PlainToken> {
     let (length, low, high) = match leading_word(bytes) {
         (0, _) => {
             let signature = Signature::short(bytes[0].into(), 0, 1);
-            let mark = PlainToken { length: 1, signature, shape: shape::PUNCTUATION, blank_follows: bytes[1] == b' ' };
+            let mark = PlainToken {
+                length: 1,
+                signature,
+                shape: shape::PUNCTUATION,
+                blank_follows: bytes[1] == b' ',
+            };
             return matches!(bytes[0], b'.' | b',' | b'?' | b'!' | b':' | b';').then_some(mark);
         }
         (8, low) => {
@@ -61,5 +69,10 @@ pub(super) fn plain_token(text: &[u8]) -> Option<PlainToken> {
         _ => shape::WORD,
     };
     let signature = Signature::short(low, high, length);
-    ends.then_some(PlainToken { length, signature, shape, blank_follows: bytes[length] == b' ' })
+    ends.then_some(PlainToken {
+        length,
+        signature,
+        shape,
+        blank_follows: bytes[length] == b' ',
+    })
 }

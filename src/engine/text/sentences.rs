@@ -16,12 +16,18 @@ impl Document {
             }
             let follows_closely = at > part.start as usize && self.tokens[at - 1].to == token.from;
             match open {
-                None if token.word == double || (token.word == single && !follows_closely) => open = Some(at),
-                Some(start) if token.word == self.tokens[start].word && (token.word == double || follows_closely) => {
+                None if token.word == double || (token.word == single && !follows_closely) => {
+                    open = Some(at)
+                }
+                Some(start)
+                    if token.word == self.tokens[start].word
+                        && (token.word == double || follows_closely) =>
+                {
                     self.quotes.push(Span::new(start as u32, at as u32 + 1));
                     for mark in [start, at] {
                         let written = self.tokens[mark];
-                        self.tokens[mark] = Token::new(double, vocabulary, written.bytes(), written.shape);
+                        self.tokens[mark] =
+                            Token::new(double, vocabulary, written.bytes(), written.shape);
                     }
                     open = None;
                 }
@@ -38,22 +44,33 @@ impl Document {
         let mut stopped = false;
         let mut unseen = part.start;
         // Only a mark or the end of a line can end a sentence.
-        let may_end = |pair: &[Token]| pair[0].is(shape::PUNCTUATION) | pair[1].is(shape::LINE_START);
+        let may_end =
+            |pair: &[Token]| pair[0].is(shape::PUNCTUATION) | pair[1].is(shape::LINE_START);
         while unseen < part.end {
             let words = self.tokens[unseen as usize..]
                 .windows(2)
                 .position(may_end)
                 .map_or(part.end - 1 - unseen, |words| words as u32);
             let at = unseen + words;
-            let (token, next) = (self.tokens[at as usize], self.tokens.get(at as usize + 1).copied());
+            let (token, next) = (
+                self.tokens[at as usize],
+                self.tokens.get(at as usize + 1).copied(),
+            );
             stopped = token.is(shape::PUNCTUATION)
-                && (self.is_stop(at) || (stopped && words == 0 && !self.spelling(token).starts_with([',', ';', ':'])));
+                && (self.is_stop(at)
+                    || (stopped
+                        && words == 0
+                        && !self.spelling(token).starts_with([',', ';', ':'])));
             unseen = at + 1;
-            quote += self.quotes[quote..].iter().take_while(|quote| quote.end <= at).count();
+            quote += self.quotes[quote..]
+                .iter()
+                .take_while(|quote| quote.end <= at)
+                .count();
             let quote_end = self.quotes.get(quote).map_or(0, |quote| quote.end);
             let ends_paragraph = next.is_none_or(|next| next.is(shape::PARAGRAPH_START));
             let ends_sentence = next.is_some_and(|next| {
-                let lower_case = next.is(shape::WORD) && self.spelling(next).starts_with(char::is_lowercase);
+                let lower_case =
+                    next.is(shape::WORD) && self.spelling(next).starts_with(char::is_lowercase);
                 if !stopped {
                     // A line break ends a sentence, unless the text was only wrapped.
                     next.is(shape::LINE_START) && !lower_case && !token.has(traits::UNFINISHED)
@@ -65,8 +82,13 @@ impl Document {
             });
             if ends_sentence || ends_paragraph {
                 self.tokens[sentence_start as usize].shape |= shape::SENTENCE_START;
-                let (sentence, number) = (Span::new(sentence_start, at + 1), self.sentences.len() as u32);
-                self.tokens[sentence.range()].iter_mut().for_each(|token| token.sentence = number);
+                let (sentence, number) = (
+                    Span::new(sentence_start, at + 1),
+                    self.sentences.len() as u32,
+                );
+                self.tokens[sentence.range()]
+                    .iter_mut()
+                    .for_each(|token| token.sentence = number);
                 self.sentences.push(sentence);
                 (sentence_start, stopped) = (at + 1, false);
             }

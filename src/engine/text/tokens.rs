@@ -20,12 +20,22 @@ pub fn fold(token: &str, folded: &mut String) {
         '‐' | '‑' | '–' | '—' => '-',
         _ => c,
     };
-    folded.extend(token.chars().filter(|&c| !is_invisible(c)).map(plain).nfkc().flat_map(char::to_lowercase));
+    folded.extend(
+        token
+            .chars()
+            .filter(|&c| !is_invisible(c))
+            .map(plain)
+            .nfkc()
+            .flat_map(char::to_lowercase),
+    );
 }
 
 /// Marks that editors leave behind without showing them.
 fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+    matches!(
+        c,
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}'
+    )
 }
 
 fn is_blank(c: char) -> bool {
@@ -50,8 +60,12 @@ fn token_end(text: &str, from: usize) -> usize {
         let joins = match c {
             _ if c.is_alphanumeric() => true,
             _ if end == from => return from + c.len_utf8(),
-            '-' | '‐' | '‑' | '_' | '\'' | '’' | '´' | '`' => rest.next().is_some_and(char::is_alphanumeric),
-            '.' | ':' => bytes[end - 1].is_ascii_digit() && rest.next().is_some_and(|c| c.is_ascii_digit()),
+            '-' | '‐' | '‑' | '_' | '\'' | '’' | '´' | '`' => {
+                rest.next().is_some_and(char::is_alphanumeric)
+            }
+            '.' | ':' => {
+                bytes[end - 1].is_ascii_digit() && rest.next().is_some_and(|c| c.is_ascii_digit())
+            }
             _ => !c.is_ascii() && (is_combining_mark(c) || is_invisible(c)),
         };
         if !joins {
@@ -67,7 +81,8 @@ pub fn split_words(text: &str) -> Vec<String> {
     let mut rest = text.trim_start_matches(is_blank);
     while !rest.is_empty() {
         // A leading apostrophe stays with its word, so that rules can name the ending of a contraction.
-        let lead = usize::from(rest.starts_with('\'') && rest[1..].starts_with(char::is_alphabetic));
+        let lead =
+            usize::from(rest.starts_with('\'') && rest[1..].starts_with(char::is_alphabetic));
         let (word, after) = rest.split_at(token_end(rest, lead));
         let mut folded = String::new();
         fold(word, &mut folded);
@@ -79,9 +94,19 @@ pub fn split_words(text: &str) -> Vec<String> {
 
 fn shape_of(first: char, token: &str) -> u8 {
     if first.is_alphabetic() {
-        shape::WORD | if first.is_lowercase() { 0 } else { shape::CAPITAL }
+        shape::WORD
+            | if first.is_lowercase() {
+                0
+            } else {
+                shape::CAPITAL
+            }
     } else if first.is_numeric() {
-        shape::WORD | if token.contains(char::is_alphabetic) { 0 } else { shape::NUMBER }
+        shape::WORD
+            | if token.contains(char::is_alphabetic) {
+                0
+            } else {
+                shape::NUMBER
+            }
     } else {
         shape::PUNCTUATION
     }
@@ -111,7 +136,11 @@ pub(super) fn tokenise(
         let first = text[from..].chars().next().expect("there is text left");
         if is_blank(first) {
             if first == '\n' || (first == '\r' && !text[from + 1..].starts_with('\n')) {
-                layout |= if layout == 0 { shape::LINE_START } else { shape::PARAGRAPH_START };
+                layout |= if layout == 0 {
+                    shape::LINE_START
+                } else {
+                    shape::PARAGRAPH_START
+                };
             }
             from += first.len_utf8();
             continue;
@@ -121,8 +150,17 @@ pub(super) fn tokenise(
         let to = token_end(text, from);
         let spelled = &text[from..to];
         let word = vocabulary.token(spelled);
-        let token = Token::new(word, vocabulary, from..to, layout | shape_of(first, spelled));
-        if vocabulary.text(word).bytes().any(|byte| matches!(byte, b'\'' | b'"')) {
+        let token = Token::new(
+            word,
+            vocabulary,
+            from..to,
+            layout | shape_of(first, spelled),
+        );
+        if vocabulary
+            .text(word)
+            .bytes()
+            .any(|byte| matches!(byte, b'\'' | b'"'))
+        {
             quoted |= token.is(shape::PUNCTUATION);
             split_contraction(token, spelled, lexicon, vocabulary, tokens);
         } else {
@@ -141,18 +179,37 @@ fn split_contraction(
     tokens: &mut Vec<Token>,
 ) {
     let folded = vocabulary.text(token.word);
-    let Some((ending, words)) = lexicon.contractions.iter().find(|(ending, _)| folded.ends_with(ending)) else {
+    let Some((ending, words)) = lexicon
+        .contractions
+        .iter()
+        .find(|(ending, _)| folded.ends_with(ending))
+    else {
         return tokens.push(token);
     };
-    let cut = spelled.char_indices().rev().take(ending.chars().count()).last().map_or(0, |(at, _)| at);
+    let cut = spelled
+        .char_indices()
+        .rev()
+        .take(ending.chars().count())
+        .last()
+        .map_or(0, |(at, _)| at);
     let (bytes, mut shape) = (token.bytes(), token.shape);
     if cut > 0 {
         let word = vocabulary.token(&spelled[..cut]);
-        tokens.push(Token::new(word, vocabulary, bytes.start..bytes.start + cut, shape));
+        tokens.push(Token::new(
+            word,
+            vocabulary,
+            bytes.start..bytes.start + cut,
+            shape,
+        ));
         shape = shape::WORD;
     }
     for &word in words {
-        tokens.push(Token::new(word, vocabulary, bytes.start + cut..bytes.end, shape));
+        tokens.push(Token::new(
+            word,
+            vocabulary,
+            bytes.start + cut..bytes.end,
+            shape,
+        ));
         shape = shape::WORD;
     }
 }

@@ -27,7 +27,9 @@ pub fn write_key(text: &str, key: &mut String) {
     let is_digit_at = |at: usize| key.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
     // 1.5 is not 15, and 1:30 is not 130.
     let is_in_number = |at: usize| at > 0 && is_digit_at(at - 1) && is_digit_at(at + 1);
-    let counts = |&(at, c): &(usize, char)| c.is_alphanumeric() || (matches!(c, '.' | ':') && is_in_number(at));
+    let counts = |&(at, c): &(usize, char)| {
+        c.is_alphanumeric() || (matches!(c, '.' | ':') && is_in_number(at))
+    };
     *key = key.char_indices().filter(counts).map(|(_, c)| c).collect();
 }
 
@@ -35,10 +37,12 @@ pub fn write_key(text: &str, key: &mut String) {
 pub fn stemmer_named(name: &str) -> Option<Stemmer> {
     use Algorithm::*;
     let all = [
-        Arabic, Danish, Dutch, English, Finnish, French, German, Greek, Hungarian, Italian, Norwegian, Portuguese,
-        Romanian, Russian, Spanish, Swedish, Tamil, Turkish,
+        Arabic, Danish, Dutch, English, Finnish, French, German, Greek, Hungarian, Italian,
+        Norwegian, Portuguese, Romanian, Russian, Spanish, Swedish, Tamil, Turkish,
     ];
-    all.into_iter().find(|algorithm| format!("{algorithm:?}").eq_ignore_ascii_case(name)).map(Stemmer::create)
+    all.into_iter()
+        .find(|algorithm| format!("{algorithm:?}").eq_ignore_ascii_case(name))
+        .map(Stemmer::create)
 }
 
 /// A short text itself, with its length in the last byte, so that comparing two takes no look at their letters.
@@ -67,7 +71,8 @@ impl Signature {
 
     #[inline]
     fn hash(self) -> usize {
-        let product = u128::from(self.0 ^ 0x243f_6a88_85a3_08d3) * u128::from(self.1 ^ 0x9e37_79b9_7f4a_7c15);
+        let product =
+            u128::from(self.0 ^ 0x243f_6a88_85a3_08d3) * u128::from(self.1 ^ 0x9e37_79b9_7f4a_7c15);
         (product as u64 ^ (product >> 64) as u64) as usize
     }
 }
@@ -120,8 +125,12 @@ impl Vocabulary {
         self.words.truncate(self.fixed.0);
         self.signatures.truncate(self.fixed.0);
         self.letters.truncate(self.fixed.1);
-        self.filled.drain(..).for_each(|slot| self.slots[slot] = EMPTY);
-        self.amended.drain(..).for_each(|word| self.words[word as usize] = lexicon.words[word as usize]);
+        self.filled
+            .drain(..)
+            .for_each(|slot| self.slots[slot] = EMPTY);
+        self.amended
+            .drain(..)
+            .for_each(|word| self.words[word as usize] = lexicon.words[word as usize]);
         if self.slots.len() > self.slots_wanted() {
             self.rehash();
         }
@@ -136,7 +145,9 @@ impl Vocabulary {
         self.slots = vec![EMPTY; self.slots_wanted()];
         self.filled.clear();
         for word in 0..self.words.len() {
-            let slot = self.probe(self.signatures[word], |_| false).expect_err("nothing is the same");
+            let slot = self
+                .probe(self.signatures[word], |_| false)
+                .expect_err("nothing is the same");
             self.slots[slot] = word as WordId;
             self.filled.extend((word >= self.fixed.0).then_some(slot));
         }
@@ -144,7 +155,11 @@ impl Vocabulary {
 
     /// The word with a signature, or else the slot for it.
     #[inline]
-    fn probe(&self, signature: Signature, is_same: impl Fn(WordId) -> bool) -> Result<WordId, usize> {
+    fn probe(
+        &self,
+        signature: Signature,
+        is_same: impl Fn(WordId) -> bool,
+    ) -> Result<WordId, usize> {
         let mut slot = signature.hash();
         loop {
             slot &= self.slots.len() - 1;
@@ -168,8 +183,13 @@ impl Vocabulary {
 
     /// The id of a token of ASCII letters and digits, whose lower-case form has this short signature.
     #[inline]
-    pub(super) fn plain_token<'a>(&mut self, signature: Signature, spelled: impl FnOnce() -> &'a str) -> WordId {
-        self.probe(signature, |_| true).unwrap_or_else(|slot| self.add_plain(signature, slot, spelled()))
+    pub(super) fn plain_token<'a>(
+        &mut self,
+        signature: Signature,
+        spelled: impl FnOnce() -> &'a str,
+    ) -> WordId {
+        self.probe(signature, |_| true)
+            .unwrap_or_else(|slot| self.add_plain(signature, slot, spelled()))
     }
 
     #[inline(never)]
@@ -187,7 +207,8 @@ impl Vocabulary {
     /// Makes a word of the last letters.
     fn add(&mut self, signature: Signature, slot: usize, length: usize) -> WordId {
         let (id, end) = (self.words.len() as WordId, self.letters.len() as u32);
-        self.words.push(Word::unlisted(id, Span::new(end - length as u32, end)));
+        self.words
+            .push(Word::unlisted(id, Span::new(end - length as u32, end)));
         self.signatures.push(signature);
         self.slots[slot] = id;
         self.filled.push(slot);
@@ -214,7 +235,11 @@ impl Vocabulary {
 
     /// A key for people to read.
     pub fn written<'a>(&'a self, key: WordId, lexicon: &'a Lexicon) -> &'a str {
-        lexicon.spellings.iter().find(|(constant, _)| *constant == key).map_or(self.text(key), |(_, text)| text)
+        lexicon
+            .spellings
+            .iter()
+            .find(|(constant, _)| *constant == key)
+            .map_or(self.text(key), |(_, text)| text)
     }
 
     #[inline]
@@ -251,7 +276,11 @@ impl Vocabulary {
     }
 
     fn work_out_stem(&mut self, key: WordId) -> WordId {
-        let stem = match self.stemmer.as_ref().map(|stemmer| stemmer.stem(self.text(key))) {
+        let stem = match self
+            .stemmer
+            .as_ref()
+            .map(|stemmer| stemmer.stem(self.text(key)))
+        {
             Some(std::borrow::Cow::Owned(stem)) => self.intern(&stem),
             _ => key,
         };
@@ -260,7 +289,8 @@ impl Vocabulary {
     }
 
     fn amend(&mut self, word: WordId) -> &mut Word {
-        self.amended.extend(((word as usize) < self.fixed.0).then_some(word));
+        self.amended
+            .extend(((word as usize) < self.fixed.0).then_some(word));
         &mut self.words[word as usize]
     }
 }

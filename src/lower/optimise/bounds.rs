@@ -64,11 +64,21 @@ struct Finder([Bounds; 3]);
 
 impl Finder {
     fn add(&mut self, tie: Tie, limits: [Option<Limit>; 2]) {
-        self.0[tie.place() as usize].sides.iter_mut().zip(limits).for_each(|(side, limit)| side.extend(limit));
+        self.0[tie.place() as usize]
+            .sides
+            .iter_mut()
+            .zip(limits)
+            .for_each(|(side, limit)| side.extend(limit));
     }
 
     fn within(&mut self, tie: Tie, outer: Term) {
-        self.add(tie, [Some((&[Function::Start], outer)), Some((&[Function::End], outer))]);
+        self.add(
+            tie,
+            [
+                Some((&[Function::Start], outer)),
+                Some((&[Function::End], outer)),
+            ],
+        );
     }
 
     fn compare(&mut self, tie: Tie, comparison: Comparison, known: Term) {
@@ -80,24 +90,55 @@ impl Finder {
             _ if comparison == Comparison::Equal => return self.within(tie, known),
             _ => return,
         };
-        let is_lower = matches!(comparison, Comparison::Equal | Comparison::Greater | Comparison::AtLeast);
-        let is_upper = matches!(comparison, Comparison::Equal | Comparison::Less | Comparison::AtMost);
-        self.add(tie, [is_lower.then_some((lower, known)), is_upper.then_some((upper, known))]);
+        let is_lower = matches!(
+            comparison,
+            Comparison::Equal | Comparison::Greater | Comparison::AtLeast
+        );
+        let is_upper = matches!(
+            comparison,
+            Comparison::Equal | Comparison::Less | Comparison::AtMost
+        );
+        self.add(
+            tie,
+            [
+                is_lower.then_some((lower, known)),
+                is_upper.then_some((upper, known)),
+            ],
+        );
     }
 }
 
 impl Bounds {
     /// The tightest that the steps after a scan put on its span.
-    pub fn of(span: VariableId, rest: &[Located<Step>], bound: &Variables, stories: &[Term]) -> Option<Self> {
-        let mut found =
-            Finder([Place::Start, Place::End, Place::Time].map(|place| Self { place, sides: Default::default() }));
+    pub fn of(
+        span: VariableId,
+        rest: &[Located<Step>],
+        bound: &Variables,
+        stories: &[Term],
+    ) -> Option<Self> {
+        let mut found = Finder([Place::Start, Place::End, Place::Time].map(|place| Self {
+            place,
+            sides: Default::default(),
+        }));
         let mut ties = FxHashMap::from_iter([(span, Tie::Itself)]);
-        let is_known = |term: Term| term.variable().is_none_or(|variable| bound.contains(&variable));
+        let is_known = |term: Term| {
+            term.variable()
+                .is_none_or(|variable| bound.contains(&variable))
+        };
         for step in rest {
             let tie = |term: Term| ties.get(&term.variable()?).copied();
             match step.node {
-                Step::Call { function, ref arguments, result } => {
-                    match (arguments.first().and_then(|&argument| tie(argument)?.through(function)), result) {
+                Step::Call {
+                    function,
+                    ref arguments,
+                    result,
+                } => {
+                    match (
+                        arguments
+                            .first()
+                            .and_then(|&argument| tie(argument)?.through(function)),
+                        result,
+                    ) {
                         (Some(tie), Slot::Bind(variable)) => _ = ties.insert(variable, tie),
                         (Some(tie), Slot::Check(known)) if is_known(known) => {
                             found.compare(tie, Comparison::Equal, known)
@@ -107,11 +148,15 @@ impl Bounds {
                 }
                 Step::Compare(left, comparison, right) => match (tie(left), tie(right)) {
                     (Some(tie), _) if is_known(right) => found.compare(tie, comparison, right),
-                    (_, Some(tie)) if is_known(left) => found.compare(tie, comparison.mirrored(), left),
+                    (_, Some(tie)) if is_known(left) => {
+                        found.compare(tie, comparison.mirrored(), left)
+                    }
                     _ => {}
                 },
                 Step::Within(inner, outer) => match (tie(inner), tie(outer)) {
-                    (Some(tie), _) if is_known(outer) && !stories.contains(&outer) => found.within(tie, outer),
+                    (Some(tie), _) if is_known(outer) && !stories.contains(&outer) => {
+                        found.within(tie, outer)
+                    }
                     (_, Some(Tie::Sentence)) if is_known(inner) => {
                         let edges = [
                             &[Function::Start, Function::SentenceStartAt],
@@ -125,7 +170,12 @@ impl Bounds {
             }
         }
         let sides = |bounds: &Self| bounds.sides.iter().filter(|side| !side.is_empty()).count();
-        found.0.into_iter().rev().max_by_key(sides).filter(|bounds| sides(bounds) > 0)
+        found
+            .0
+            .into_iter()
+            .rev()
+            .max_by_key(sides)
+            .filter(|bounds| sides(bounds) > 0)
     }
 
     pub fn has_both_sides(&self) -> bool {
@@ -135,26 +185,48 @@ impl Bounds {
     /// Emits the steps that work out the least and the greatest place.
     pub fn work_out(self, variables: &mut Vec<Variable>, mut emit: impl FnMut(Step)) -> [Term; 2] {
         let mut call = |function, arguments| {
-            variables.push(Variable { name: String::new(), kind: Type::Number });
-            emit(Step::Call { function, arguments, result: Slot::Bind(variables.len() - 1) });
+            variables.push(Variable {
+                name: String::new(),
+                kind: Type::Number,
+            });
+            emit(Step::Call {
+                function,
+                arguments,
+                result: Slot::Bind(variables.len() - 1),
+            });
             Term::Variable(variables.len() - 1)
         };
         let [lower, upper] = self.sides;
-        [(lower, Function::Greatest, 0), (upper, Function::Least, Value::MAX)].map(|(limits, tighter, open)| {
-            let number =
-                |(functions, term): Limit| functions.iter().fold(term, |term, &function| call(function, vec![term]));
+        [
+            (lower, Function::Greatest, 0),
+            (upper, Function::Least, Value::MAX),
+        ]
+        .map(|(limits, tighter, open)| {
+            let number = |(functions, term): Limit| {
+                functions
+                    .iter()
+                    .fold(term, |term, &function| call(function, vec![term]))
+            };
             let numbers: Vec<_> = limits.into_iter().map(number).collect();
-            numbers.into_iter().reduce(|a, b| call(tighter, vec![a, b])).unwrap_or(Term::Constant(open))
+            numbers
+                .into_iter()
+                .reduce(|a, b| call(tighter, vec![a, b]))
+                .unwrap_or(Term::Constant(open))
         })
     }
 }
 
 /// Whether a span only has to come before others, so that an earlier one always does as well.
 pub fn is_only_bounded_above(span: VariableId, rest: &[Located<Step>]) -> bool {
-    let (uses, span) = (rest.iter().filter(|step| step.variables().contains(&span)), Term::Variable(span));
+    let (uses, span) = (
+        rest.iter().filter(|step| step.variables().contains(&span)),
+        Term::Variable(span),
+    );
     uses.into_iter().all(|step| match step.node {
         Step::Compare(earlier, Comparison::Less | Comparison::AtMost, later)
-        | Step::Compare(later, Comparison::Greater | Comparison::AtLeast, earlier) => earlier == span && later != span,
+        | Step::Compare(later, Comparison::Greater | Comparison::AtLeast, earlier) => {
+            earlier == span && later != span
+        }
         _ => false,
     })
 }

@@ -14,7 +14,9 @@ use super::indexes::Indexes;
 use crate::engine::tables::{Index, IndexKind, Place, RelationId};
 use crate::engine::value::{ONE, Value};
 use crate::engine::{Aggregate, Collector, Function, Order};
-use crate::ir::{self, Access, Memo, Relation, Rule, Slot, Step, Steps, Term, Variable, VariableId};
+use crate::ir::{
+    self, Access, Memo, Relation, Rule, Slot, Step, Steps, Term, Variable, VariableId,
+};
 use crate::syntax::Located;
 use bounds::{Bounds, is_only_bounded_above};
 use std::collections::BTreeSet;
@@ -66,15 +68,34 @@ pub fn optimise(
     let (mut steps, mut stories) = (rule.steps.clone(), Vec::new());
     inline_assignments(&mut steps, &results);
     ir::walk(&steps, &mut |step| {
-        if let Step::Call { function: Function::Story, result, .. } = step.node {
+        if let Step::Call {
+            function: Function::Story,
+            result,
+            ..
+        } = step.node
+        {
             stories.extend(result.term());
         }
     });
-    let mut optimiser =
-        Optimiser { relations, indexes, memos, is_growing, variables: std::mem::take(&mut rule.variables), stories };
-    let (steps, _) =
-        optimiser.body(steps, Scope { bound: Variables::new(), in_loop: false }, &results, Wanted::AllInOrder);
-    rule.as_written = Some(std::mem::replace(&mut rule.steps, steps)).filter(|written| *written != rule.steps);
+    let mut optimiser = Optimiser {
+        relations,
+        indexes,
+        memos,
+        is_growing,
+        variables: std::mem::take(&mut rule.variables),
+        stories,
+    };
+    let (steps, _) = optimiser.body(
+        steps,
+        Scope {
+            bound: Variables::new(),
+            in_loop: false,
+        },
+        &results,
+        Wanted::AllInOrder,
+    );
+    rule.as_written =
+        Some(std::mem::replace(&mut rule.steps, steps)).filter(|written| *written != rule.steps);
     rule.variables = optimiser.variables;
 }
 
@@ -85,11 +106,21 @@ fn inline_assignments(steps: &mut Steps, results: &[Term]) {
         match step.node {
             Step::Assign(variable, term) if !results.contains(&Term::Variable(variable)) => {
                 steps.remove(nth);
-                steps.iter_mut().for_each(|step| step.node.replace(Term::Variable(variable), term));
+                steps
+                    .iter_mut()
+                    .for_each(|step| step.node.replace(Term::Variable(variable), term));
                 continue;
             }
-            Step::Aggregate { ref mut steps, ref values, .. } => inline_assignments(steps, values),
-            _ => step.node.inner_mut().iter_mut().for_each(|steps| inline_assignments(steps, &[])),
+            Step::Aggregate {
+                ref mut steps,
+                ref values,
+                ..
+            } => inline_assignments(steps, values),
+            _ => step
+                .node
+                .inner_mut()
+                .iter_mut()
+                .for_each(|steps| inline_assignments(steps, &[])),
         }
         nth += 1;
     }
@@ -97,7 +128,13 @@ fn inline_assignments(steps: &mut Steps, results: &[Term]) {
 
 impl Optimiser<'_> {
     /// Also returns whether the first way through the steps has the extreme value.
-    fn body(&mut self, mut pending: Steps, mut scope: Scope, results: &[Term], mut wanted: Wanted) -> (Steps, bool) {
+    fn body(
+        &mut self,
+        mut pending: Steps,
+        mut scope: Scope,
+        results: &[Term],
+        mut wanted: Wanted,
+    ) -> (Steps, bool) {
         if wanted != Wanted::AllInOrder {
             pending = self.reorder(pending, &scope.bound);
         }
@@ -108,7 +145,16 @@ impl Optimiser<'_> {
                 if let Some(group) = take_existential(&mut pending, &scope.bound, results, wanted) {
                     let at = group[0].at;
                     let (inner, _) = self.body(group, scope.clone(), &[], Wanted::Any);
-                    steps.push(self.remembered(Located { node: Step::Once { steps: inner, memo: None }, at }, &scope));
+                    steps.push(self.remembered(
+                        Located {
+                            node: Step::Once {
+                                steps: inner,
+                                memo: None,
+                            },
+                            at,
+                        },
+                        &scope,
+                    ));
                     continue;
                 }
             }
@@ -123,16 +169,26 @@ impl Optimiser<'_> {
             let mut step = pending.remove(0);
             let inner = |own: &mut Self, steps: &mut Steps, results: &[Term], wanted| {
                 let is_sorted;
-                (*steps, is_sorted) = own.body(std::mem::take(steps), scope.clone(), results, wanted);
+                (*steps, is_sorted) =
+                    own.body(std::mem::take(steps), scope.clone(), results, wanted);
                 is_sorted
             };
             match &mut step.node {
                 Step::Scan { .. } => {
-                    is_sorted |= self.narrow(&mut step, (&pending, results), &scope, wanted, &mut steps)
+                    is_sorted |=
+                        self.narrow(&mut step, (&pending, results), &scope, wanted, &mut steps)
                 }
                 Step::Not(steps) => _ = inner(self, steps, &[], Wanted::Any),
-                Step::Any(branches) => branches.iter_mut().for_each(|steps| _ = inner(self, steps, &[], Wanted::Any)),
-                Step::Aggregate { aggregate, values, steps, result, enough } => {
+                Step::Any(branches) => branches
+                    .iter_mut()
+                    .for_each(|steps| _ = inner(self, steps, &[], Wanted::Any)),
+                Step::Aggregate {
+                    aggregate,
+                    values,
+                    steps,
+                    result,
+                    enough,
+                } => {
                     let wanted = match aggregate {
                         Aggregate::Min => Wanted::Extreme(values[0], Order::Ascending),
                         Aggregate::Max => Wanted::Extreme(values[0], Order::Descending),
@@ -142,9 +198,8 @@ impl Optimiser<'_> {
                     };
                     *enough = match inner(self, steps, values, wanted) {
                         true => Some(1),
-                        false => {
-                            count_that_settles(*result, &pending, results).filter(|_| *aggregate == Aggregate::Count)
-                        }
+                        false => count_that_settles(*result, &pending, results)
+                            .filter(|_| *aggregate == Aggregate::Count),
                     };
                 }
                 _ => {}
@@ -170,41 +225,98 @@ impl Optimiser<'_> {
         wanted: Wanted,
         before: &mut Steps,
     ) -> bool {
-        let Step::Scan { relation, ref mut access, ref columns } = step.node else { return false };
+        let Step::Scan {
+            relation,
+            ref mut access,
+            ref columns,
+        } = step.node
+        else {
+            return false;
+        };
         let (key_columns, key) = match access {
             _ if (self.is_growing)(relation) => return false,
             Access::All => (0, Vec::new()),
             Access::Keyed { index, key } => (self.indexes[*index].key, key.clone()),
             _ => return false,
         };
-        let mut index = |kind| self.indexes.add(Index { relation, key: key_columns, kind });
+        let mut index = |kind| {
+            self.indexes.add(Index {
+                relation,
+                key: key_columns,
+                kind,
+            })
+        };
         let is_located = self.relations[relation].located;
-        let span = if let (true, Some(&Slot::Bind(span))) = (is_located, columns.first()) { Some(span) } else { None };
-        let used = (0..).zip(columns).filter(|(_, slot)| **slot != Slot::Skip).fold(0, |all, (nth, _)| all | 1 << nth);
+        let span = if let (true, Some(&Slot::Bind(span))) = (is_located, columns.first()) {
+            Some(span)
+        } else {
+            None
+        };
+        let used = (0..)
+            .zip(columns)
+            .filter(|(_, slot)| **slot != Slot::Skip)
+            .fold(0, |all, (nth, _)| all | 1 << nth);
         let is_repeated = scope.in_loop || rest.iter().any(|step| step.is_loop());
         let Some(span) = span else {
-            if is_located && columns[0] == Slot::Skip && is_repeated && !rest.is_empty() | !results.is_empty() {
-                *access = Access::Keyed { index: index(IndexKind::Distinct { columns: used, earliest: false }), key };
+            if is_located
+                && columns[0] == Slot::Skip
+                && is_repeated
+                && !rest.is_empty() | !results.is_empty()
+            {
+                *access = Access::Keyed {
+                    index: index(IndexKind::Distinct {
+                        columns: used,
+                        earliest: false,
+                    }),
+                    key,
+                };
             }
             return false;
         };
         let is_result = results.contains(&Term::Variable(span));
         if wanted != Wanted::Any && is_repeated && !is_result && is_only_bounded_above(span, rest) {
-            *access = Access::Keyed { index: index(IndexKind::Distinct { columns: used & !1, earliest: true }), key };
+            *access = Access::Keyed {
+                index: index(IndexKind::Distinct {
+                    columns: used & !1,
+                    earliest: true,
+                }),
+                key,
+            };
             return false;
         }
-        let Some(bounds) = Bounds::of(span, rest, &scope.bound, &self.stories) else { return false };
+        let Some(bounds) = Bounds::of(span, rest, &scope.bound, &self.stories) else {
+            return false;
+        };
         let order = match wanted {
             Wanted::AllInOrder if !bounds.has_both_sides() => return false,
             Wanted::AllInOrder => Order::Arrival,
-            Wanted::Extreme(value, order) if value == Term::Variable(span) && bounds.place == Place::Start => order,
+            Wanted::Extreme(value, order)
+                if value == Term::Variable(span) && bounds.place == Place::Start =>
+            {
+                order
+            }
             _ => Order::Any,
         };
-        let index = Index { relation, key: key_columns, kind: IndexKind::Sorted(bounds.place) };
+        let index = Index {
+            relation,
+            key: key_columns,
+            kind: IndexKind::Sorted(bounds.place),
+        };
         // Rows by arrival are sorted in the index's own memory, which no other scan may then use.
-        let index = if order == Order::Arrival { self.indexes.add_unshared(index) } else { self.indexes.add(index) };
-        let between = bounds.work_out(&mut self.variables, |node| before.push(Located { node, at: step.at }));
-        *access = Access::Placed { index, key, between, order };
+        let index = if order == Order::Arrival {
+            self.indexes.add_unshared(index)
+        } else {
+            self.indexes.add(index)
+        };
+        let between = bounds.work_out(&mut self.variables, |node| {
+            before.push(Located { node, at: step.at })
+        });
+        *access = Access::Placed {
+            index,
+            key,
+            between,
+            order,
+        };
         matches!(order, Order::Ascending | Order::Descending)
     }
 
@@ -215,9 +327,18 @@ impl Optimiser<'_> {
             // A lone scan that must only find a row finds it at once.
             let goes_on = steps.len() > 1 || matches!(step.node, Step::Aggregate { .. });
             ir::walk(steps, &mut |inner| {
-                let Step::Scan { relation, ref access, ref columns } = inner.node else { return };
+                let Step::Scan {
+                    relation,
+                    ref access,
+                    ref columns,
+                } = inner.node
+                else {
+                    return;
+                };
                 let is_by_span = self.relations[relation].located && columns[0].checked().is_some();
-                is_costly |= goes_on && !is_by_span && !matches!(access, Access::Inside { .. } | Access::Around { .. });
+                is_costly |= goes_on
+                    && !is_by_span
+                    && !matches!(access, Access::Inside { .. } | Access::Around { .. });
                 is_stable &= !(self.is_growing)(relation);
             });
         }
@@ -225,49 +346,100 @@ impl Optimiser<'_> {
             return step;
         }
         *self.memos += 1;
-        let inputs = step.variables().into_iter().filter(|variable| scope.bound.contains(variable)).map(Term::Variable);
+        let inputs = step
+            .variables()
+            .into_iter()
+            .filter(|variable| scope.bound.contains(variable))
+            .map(Term::Variable);
         let memo = Some(Memo {
-            inputs: [Term::Constant(*self.memos)].into_iter().chain(inputs).collect(),
+            inputs: [Term::Constant(*self.memos)]
+                .into_iter()
+                .chain(inputs)
+                .collect(),
             output: step.binds().pop(),
         });
         let at = step.at;
-        let steps = if let Step::Once { steps, .. } = step.node { steps } else { vec![step] };
-        Located { node: Step::Once { steps, memo }, at }
+        let steps = if let Step::Once { steps, .. } = step.node {
+            steps
+        } else {
+            vec![step]
+        };
+        Located {
+            node: Step::Once { steps, memo },
+            at,
+        }
     }
 }
 
 /// Moves the cheap calls that need nothing from the first pending step ahead of it.
 fn hoist_invariants(pending: &mut Steps, bound: &mut Variables, before: &mut Steps) {
     use Function::*;
-    before.extend(pending.extract_if(1.., |step| match &step.node {
-        Step::Call { function: Start | End | Time | Length, arguments, result: Slot::Bind(result) } => {
-            arguments.iter().filter_map(|term| term.variable()).all(|variable| bound.contains(&variable))
-                && bound.insert(*result)
+    before.extend(pending.extract_if(1.., |step| {
+        match &step.node {
+            Step::Call {
+                function: Start | End | Time | Length,
+                arguments,
+                result: Slot::Bind(result),
+            } => {
+                arguments
+                    .iter()
+                    .filter_map(|term| term.variable())
+                    .all(|variable| bound.contains(&variable))
+                    && bound.insert(*result)
+            }
+            _ => false,
         }
-        _ => false,
     }));
 }
 
 /// Takes out the first step and all that its values lead to, if none of those values is a result.
-fn take_existential(pending: &mut Steps, bound: &Variables, results: &[Term], wanted: Wanted) -> Option<Steps> {
-    if matches!(pending[0].node, Step::Scan { access: Access::Fresh, .. }) {
+fn take_existential(
+    pending: &mut Steps,
+    bound: &Variables,
+    results: &[Term],
+    wanted: Wanted,
+) -> Option<Steps> {
+    if matches!(
+        pending[0].node,
+        Step::Scan {
+            access: Access::Fresh,
+            ..
+        }
+    ) {
         return None;
     }
-    let open: Vec<_> = pending.iter().map(|step| &step.variables() - bound).collect();
+    let open: Vec<_> = pending
+        .iter()
+        .map(|step| &step.variables() - bound)
+        .collect();
     let (mut members, mut linked) = (BTreeSet::from([0]), open[0].clone());
-    while let Some(next) = (0..open.len()).find(|nth| !members.contains(nth) && !open[*nth].is_disjoint(&linked)) {
+    while let Some(next) =
+        (0..open.len()).find(|nth| !members.contains(nth) && !open[*nth].is_disjoint(&linked))
+    {
         members.insert(next);
         linked.extend(&open[next]);
     }
-    let gives_result = results.iter().any(|term| term.variable().is_some_and(|variable| linked.contains(&variable)));
+    let gives_result = results.iter().any(|term| {
+        term.variable()
+            .is_some_and(|variable| linked.contains(&variable))
+    });
     let stops_anyway = wanted == Wanted::Any && members.len() == pending.len();
     // The steps that it would overtake may be what keeps a division from being by zero.
     let overtakes = members.last() != Some(&(members.len() - 1));
-    if gives_result || stops_anyway || (overtakes && members.iter().any(|&nth| pending[nth].may_overflow())) {
+    if gives_result
+        || stops_anyway
+        || (overtakes && members.iter().any(|&nth| pending[nth].may_overflow()))
+    {
         return None;
     }
     let mut places = 0..;
-    Some(pending.extract_if(.., |_| places.next().is_some_and(|nth| members.contains(&nth))).collect())
+    Some(
+        pending
+            .extract_if(.., |_| {
+                places.next().is_some_and(|nth| members.contains(&nth))
+            })
+            .collect(),
+    )
 }
 
 /// The count from which on a count's only use, a comparison with a small number, has the same outcome.
@@ -277,13 +449,17 @@ fn count_that_settles(result: Slot, rest: &[Located<Step>], results: &[Term]) ->
         Slot::Bind(count) if !results.contains(&Term::Variable(count)) => {
             let mut uses = rest.iter().filter(|step| step.variables().contains(&count));
             match (&uses.next()?.node, uses.next()) {
-                (Step::Compare(Term::Constant(number), ..) | Step::Compare(.., Term::Constant(number)), None) => {
-                    *number
-                }
+                (
+                    Step::Compare(Term::Constant(number), ..)
+                    | Step::Compare(.., Term::Constant(number)),
+                    None,
+                ) => *number,
                 _ => return None,
             }
         }
         _ => return None,
     };
-    usize::try_from(compared / ONE + 1).ok().filter(|enough| (1..=Collector::MOST_COUNTED).contains(enough))
+    usize::try_from(compared / ONE + 1)
+        .ok()
+        .filter(|enough| (1..=Collector::MOST_COUNTED).contains(enough))
 }

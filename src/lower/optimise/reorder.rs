@@ -18,7 +18,8 @@ enum Fanout {
 }
 
 fn has_value(term: Term, bound: &Variables) -> bool {
-    term.variable().is_none_or(|variable| bound.contains(&variable))
+    term.variable()
+        .is_none_or(|variable| bound.contains(&variable))
 }
 
 impl Optimiser<'_> {
@@ -29,9 +30,15 @@ impl Optimiser<'_> {
         let own: Variables = pending.iter().flat_map(|step| step.binds()).collect();
         let (mut steps, mut bound) = (Steps::new(), bound.clone());
         while !pending.is_empty() {
-            let is_ready =
-                |step: &Step| step.inputs().iter().all(|input| bound.contains(input) || !own.contains(input));
-            let ready = pending.iter().enumerate().filter(|(_, step)| is_ready(step));
+            let is_ready = |step: &Step| {
+                step.inputs()
+                    .iter()
+                    .all(|input| bound.contains(input) || !own.contains(input))
+            };
+            let ready = pending
+                .iter()
+                .enumerate()
+                .filter(|(_, step)| is_ready(step));
             let cheapest = ready.min_by_key(|(_, step)| self.fanout(step, &pending, &bound));
             let mut step = pending.remove(cheapest.expect("the written order is one way").0);
             self.rebind(&mut step.node, &pending, &mut bound);
@@ -41,7 +48,12 @@ impl Optimiser<'_> {
     }
 
     /// The span by which a `within` condition lets a fact be found, and whether it lies around the fact.
-    fn nearby(&self, slot: Slot, pending: &[Located<Step>], bound: &Variables) -> Option<(Term, bool)> {
+    fn nearby(
+        &self,
+        slot: Slot,
+        pending: &[Located<Step>],
+        bound: &Variables,
+    ) -> Option<(Term, bool)> {
         let span = slot.term().filter(|&span| !has_value(span, bound))?;
         pending.iter().find_map(|step| match step.node {
             Step::Within(inner, outer)
@@ -49,7 +61,9 @@ impl Optimiser<'_> {
             {
                 Some((outer, true))
             }
-            Step::Within(inner, outer) if outer == span && has_value(inner, bound) => Some((inner, false)),
+            Step::Within(inner, outer) if outer == span && has_value(inner, bound) => {
+                Some((inner, false))
+            }
             _ => None,
         })
     }
@@ -57,11 +71,23 @@ impl Optimiser<'_> {
     fn fanout(&self, step: &Step, pending: &[Located<Step>], bound: &Variables) -> Fanout {
         let is_given = |slot: &Slot| slot.term().is_some_and(|term| has_value(term, bound));
         match *step {
-            Step::Scan { ref columns, .. } if columns.iter().all(|slot| is_given(slot) || *slot == Slot::Skip) => {
+            Step::Scan { ref columns, .. }
+                if columns
+                    .iter()
+                    .all(|slot| is_given(slot) || *slot == Slot::Skip) =>
+            {
                 Fanout::AtMostOne
             }
-            Step::Scan { relation, ref columns, .. } => match self.relations[relation].located {
-                true if is_given(&columns[0]) || self.nearby(columns[0], pending, bound).is_some() => Fanout::Few,
+            Step::Scan {
+                relation,
+                ref columns,
+                ..
+            } => match self.relations[relation].located {
+                true if is_given(&columns[0])
+                    || self.nearby(columns[0], pending, bound).is_some() =>
+                {
+                    Fanout::Few
+                }
                 false if columns.iter().any(is_given) => Fanout::Few,
                 true if columns.iter().any(is_given) => Fanout::OfOneKey,
                 false => Fanout::AllKeys,
@@ -75,21 +101,39 @@ impl Optimiser<'_> {
 
     /// Makes a step give the values that are still lacking and check the others.
     fn rebind(&mut self, step: &mut Step, pending: &[Located<Step>], bound: &mut Variables) {
-        if let Step::Scan { relation, ref mut access, ref columns } = *step {
-            let given = (0..)
-                .zip(columns)
-                .filter_map(|(nth, slot)| Some((1u32 << nth, slot.term().filter(|&term| has_value(term, bound))?)));
+        if let Step::Scan {
+            relation,
+            ref mut access,
+            ref columns,
+        } = *step
+        {
+            let given = (0..).zip(columns).filter_map(|(nth, slot)| {
+                Some((
+                    1u32 << nth,
+                    slot.term().filter(|&term| has_value(term, bound))?,
+                ))
+            });
             let (bits, key): (Vec<_>, Vec<_>) = given.unzip();
             let nearby = columns
                 .first()
                 .filter(|_| self.relations[relation].located)
                 .and_then(|&span| self.nearby(span, pending, bound));
             *access = match nearby {
-                Some((span, true)) => Access::Inside { index: self.indexes.by_start(relation), span },
-                Some((span, false)) => Access::Around { index: self.indexes.by_start(relation), span },
+                Some((span, true)) => Access::Inside {
+                    index: self.indexes.by_start(relation),
+                    span,
+                },
+                Some((span, false)) => Access::Around {
+                    index: self.indexes.by_start(relation),
+                    span,
+                },
                 None if key.is_empty() => Access::All,
                 None => Access::Keyed {
-                    index: self.indexes.add(Index { relation, key: bits.iter().sum(), kind: IndexKind::Hashed }),
+                    index: self.indexes.add(Index {
+                        relation,
+                        key: bits.iter().sum(),
+                        kind: IndexKind::Hashed,
+                    }),
                     key,
                 },
             };
@@ -101,7 +145,11 @@ impl Optimiser<'_> {
         }
         for slot in step.slots_mut() {
             if let Some(term @ Term::Variable(variable)) = slot.term() {
-                *slot = if bound.insert(variable) { Slot::Bind(variable) } else { Slot::Check(term) };
+                *slot = if bound.insert(variable) {
+                    Slot::Bind(variable)
+                } else {
+                    Slot::Check(term)
+                };
             }
         }
     }

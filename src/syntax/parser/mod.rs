@@ -21,10 +21,21 @@ pub struct Parsed {
 
 pub fn parse(file: FileId, text: &str) -> Parsed {
     let mut parsed = Parsed::default();
-    let lexemes: Vec<Lexeme> = lex(file, text).into_iter().filter(|lexeme| !lexeme.is_trivia()).collect();
+    let lexemes: Vec<Lexeme> = lex(file, text)
+        .into_iter()
+        .filter(|lexeme| !lexeme.is_trivia())
+        .collect();
     if let Some(lexeme) = too_deep(&lexemes) {
-        let message = format!("brackets are nested deeper than the limit of {}", limits::NESTING);
-        parsed.diagnostics.push(Diagnostic::new(Code::Limit, lexeme.at, message, "name the inner parts"));
+        let message = format!(
+            "brackets are nested deeper than the limit of {}",
+            limits::NESTING
+        );
+        parsed.diagnostics.push(Diagnostic::new(
+            Code::Limit,
+            lexeme.at,
+            message,
+            "name the inner parts",
+        ));
         parsed.skipped_names = names(&lexemes).collect();
         return parsed;
     }
@@ -51,7 +62,10 @@ pub fn parse(file: FileId, text: &str) -> Parsed {
 const MOST_FAILURES: usize = 100;
 
 fn names<'a>(lexemes: &'a [Lexeme]) -> impl Iterator<Item = String> + 'a {
-    lexemes.iter().filter(|lexeme| lexeme.kind == Kind::Name).map(|lexeme| lexeme.text.to_owned())
+    lexemes
+        .iter()
+        .filter(|lexeme| lexeme.kind == Kind::Name)
+        .map(|lexeme| lexeme.text.to_owned())
 }
 
 fn too_deep<'a, 's>(lexemes: &'a [Lexeme<'s>]) -> Option<&'a Lexeme<'s>> {
@@ -62,7 +76,9 @@ fn too_deep<'a, 's>(lexemes: &'a [Lexeme<'s>]) -> Option<&'a Lexeme<'s>> {
             // A statement's end closes what a typing slip left open in it.
             ";" => while open.pop_if(|bracket| *bracket != "{").is_some() {},
             ")" | "]" | "}" => {
-                _ = open.pop_if(|bracket| ["()", "[]", "{}"].contains(&&*[bracket, lexeme.text].concat()))
+                _ = open.pop_if(|bracket| {
+                    ["()", "[]", "{}"].contains(&&*[bracket, lexeme.text].concat())
+                })
             }
             _ => {}
         }
@@ -70,22 +86,57 @@ fn too_deep<'a, 's>(lexemes: &'a [Lexeme<'s>]) -> Option<&'a Lexeme<'s>> {
     })
 }
 
-fn after_version<'a, 's>(file: FileId, lexemes: &'a [Lexeme<'s>], faults: &mut Vec<Diagnostic>) -> &'a [Lexeme<'s>] {
+fn after_version<'a, 's>(
+    file: FileId,
+    lexemes: &'a [Lexeme<'s>],
+    faults: &mut Vec<Diagnostic>,
+) -> &'a [Lexeme<'s>] {
     let help = format!("start the file with `tom {LANGUAGE_VERSION};`");
     match lexemes {
-        [Lexeme { text: "tom", .. }, version @ Lexeme { kind: Kind::Number, .. }, rest @ ..] => {
+        [
+            Lexeme { text: "tom", .. },
+            version @ Lexeme {
+                kind: Kind::Number, ..
+            },
+            rest @ ..,
+        ] => {
             let ended = rest.first().is_some_and(|end| end.text == ";");
             if version.text != LANGUAGE_VERSION {
-                let message = format!("this tomc does not know version {} of the language", version.text);
-                faults.push(Diagnostic::new(Code::Version, version.at, message, format!("upgrade tomc, or {help}")));
+                let message = format!(
+                    "this tomc does not know version {} of the language",
+                    version.text
+                );
+                faults.push(Diagnostic::new(
+                    Code::Version,
+                    version.at,
+                    message,
+                    format!("upgrade tomc, or {help}"),
+                ));
             } else if !ended {
-                faults.push(Diagnostic::new(Code::Syntax, version.at, "expected `;` after the version", help));
+                faults.push(Diagnostic::new(
+                    Code::Syntax,
+                    version.at,
+                    "expected `;` after the version",
+                    help,
+                ));
             }
             &rest[usize::from(ended)..]
         }
         _ => {
-            let at = lexemes.first().map_or(Location { file, from: 0, to: 0 }, |first| first.at);
-            faults.push(Diagnostic::new(Code::Version, at, "the file does not name its language version", help));
+            let at = lexemes.first().map_or(
+                Location {
+                    file,
+                    from: 0,
+                    to: 0,
+                },
+                |first| first.at,
+            );
+            faults.push(Diagnostic::new(
+                Code::Version,
+                at,
+                "the file does not name its language version",
+                help,
+            ));
             lexemes
         }
     }
@@ -95,20 +146,32 @@ fn after_version<'a, 's>(file: FileId, lexemes: &'a [Lexeme<'s>], faults: &mut V
 /// failure may come some words after the start of its line.
 fn unended_line(failure: &Failure, lexemes: &[Lexeme], text: &str) -> Option<Location> {
     let near = lexemes.get(failure.position.saturating_sub(4)..=failure.position)?;
-    let breaks = |pair: &[Lexeme]| text[pair[0].at.to as usize..pair[1].at.from as usize].contains('\n');
+    let breaks =
+        |pair: &[Lexeme]| text[pair[0].at.to as usize..pair[1].at.from as usize].contains('\n');
     let (last, next) = near.split_at(near.windows(2).rposition(breaks)? + 1);
     let last = last.last()?;
     let could_end = last.kind != Kind::Symbol || [")", "]", "?", "*", "+"].contains(&last.text);
-    let is_start = next[..next.len() - 1].iter().all(|lexeme| lexeme.kind == Kind::Name) && next[0].kind == Kind::Name;
+    let is_start = next[..next.len() - 1]
+        .iter()
+        .all(|lexeme| lexeme.kind == Kind::Name)
+        && next[0].kind == Kind::Name;
     (could_end && is_start && failure.expects(";")).then_some(last.at)
 }
 
 fn describe(failure: &Failure, lexemes: &[Lexeme], source: &str) -> Diagnostic {
     let expected = failure.expected();
-    let previous = failure.position.checked_sub(1).and_then(|position| lexemes.get(position));
+    let previous = failure
+        .position
+        .checked_sub(1)
+        .and_then(|position| lexemes.get(position));
     let Some(found) = lexemes.get(failure.position) else {
         let at = previous.map(|lexeme| lexeme.at).unwrap_or_default();
-        return Diagnostic::new(Code::Syntax, at, "the file ends too early", format!("go on with {expected}"));
+        return Diagnostic::new(
+            Code::Syntax,
+            at,
+            "the file ends too early",
+            format!("go on with {expected}"),
+        );
     };
     let unended = unended_line(failure, lexemes, source);
     let (message, help) = match (found.kind, found.text) {
@@ -120,13 +183,24 @@ fn describe(failure: &Failure, lexemes: &[Lexeme], source: &str) -> Diagnostic {
             format!("`{}` does not start a string", found.text),
             "put strings between straight quotes: `\"`".to_owned(),
         ),
-        (_, "#") => ("`#` does not start a comment".to_owned(), "start comments with `//`".to_owned()),
+        (_, "#") => (
+            "`#` does not start a comment".to_owned(),
+            "start comments with `//`".to_owned(),
+        ),
         (_, "=") if failure.expects("a comparison") && unended.is_none() => {
             ("`=` does not compare".to_owned(), "write `==`".to_owned())
         }
-        (Kind::String | Kind::Regex, _) => ("unexpected string".to_owned(), format!("expected {expected}")),
-        (_, text) => (format!("unexpected `{}`", text.escape_debug()), format!("expected {expected}")),
+        (Kind::String | Kind::Regex, _) => (
+            "unexpected string".to_owned(),
+            format!("expected {expected}"),
+        ),
+        (_, text) => (
+            format!("unexpected `{}`", text.escape_debug()),
+            format!("expected {expected}"),
+        ),
     };
     let fault = Diagnostic::new(Code::Syntax, found.at, message, help);
-    unended.into_iter().fold(fault, |fault, end| fault.related(end, "a `;` may be missing after this"))
+    unended.into_iter().fold(fault, |fault, end| {
+        fault.related(end, "a `;` may be missing after this")
+    })
 }

@@ -40,7 +40,11 @@ impl Observer for &Coverage<'_> {
 impl<'p> Coverage<'p> {
     pub fn new(program: &'p Executable) -> Self {
         let flags = |count| (0..count).map(|_| AtomicBool::new(false)).collect();
-        Self { program, rules: flags(program.rules.len()), relations: flags(program.relations.len()) }
+        Self {
+            program,
+            rules: flags(program.rules.len()),
+            relations: flags(program.relations.len()),
+        }
     }
 
     /// Leaves all facts of the item's route in the solver.
@@ -54,12 +58,20 @@ impl<'p> Coverage<'p> {
         let mut statements = BTreeMap::new();
         for rule in program.tables.routes.iter().flat_map(|route| route.rules()) {
             if program.relations[program.rules[rule].head].own {
-                *statements.entry(program.rules[rule].at).or_default() |= self.rules[rule].load(Relaxed);
+                *statements.entry(program.rules[rule].at).or_default() |=
+                    self.rules[rule].load(Relaxed);
             }
         }
-        for id in program.tables.routes.iter().flat_map(|route| route.relations()) {
+        for id in program
+            .tables
+            .routes
+            .iter()
+            .flat_map(|route| route.relations())
+        {
             if program.relations[id].own && program.relations[id].kind == RelationKind::Matches {
-                statements.entry(program.relations[id].at).or_insert(self.relations[id].load(Relaxed));
+                statements
+                    .entry(program.relations[id].at)
+                    .or_insert(self.relations[id].load(Relaxed));
             }
         }
         statements

@@ -46,56 +46,85 @@ pub struct Gaps {
 /// The unread spans that an abstention points at: the stem that each is clustered by, and its sentence.
 fn blocking_spans(solver: &mut Solver) -> IndexMap<String, String> {
     let mut found = IndexMap::new();
-    let abstentions = solver
-        .route()
-        .decisions
-        .iter()
-        .filter(|decision| matches!(decision.kind, DecisionKind::Abstain(_)) && decision.value == ValueKind::Span);
+    let abstentions = solver.route().decisions.iter().filter(|decision| {
+        matches!(decision.kind, DecisionKind::Abstain(_)) && decision.value == ValueKind::Span
+    });
     let blamed: Vec<_> = abstentions
         .flat_map(|decision| solver.facts(decision.relation).rows().take(MOST_SPANS))
         .map(|row| Span::unpack(row[0]))
         .collect();
     let unread = solver.facts(builtin::UNREAD).spans();
-    let unread: Vec<_> =
-        unread.filter(|span| blamed.iter().any(|blamed| blamed.contains(*span))).take(MOST_SPANS).collect();
+    let unread: Vec<_> = unread
+        .filter(|span| blamed.iter().any(|blamed| blamed.contains(*span)))
+        .take(MOST_SPANS)
+        .collect();
     solver.refuel();
     for span in unread {
         // Names differ from story to story, and the word after them says what happened.
         let start = (span.start..span.end)
             .find(|&at| !solver.document().tokens[at as usize].is(shape::CAPITAL))
             .unwrap_or(span.start);
-        let stem =
-            solver.stems(Span::new(start, span.end)).ok().and_then(|stems| stems.first().map(|&stem| stem as WordId));
+        let stem = solver
+            .stems(Span::new(start, span.end))
+            .ok()
+            .and_then(|stems| stems.first().map(|&stem| stem as WordId));
         let stem = solver.letters(stem.unwrap_or(solver.document().tokens[start as usize].word));
         let sentence = solver.document().sentence_at(span.start);
-        let [before, within, after] = [Span::new(sentence.start, span.start), span, Span::new(span.end, sentence.end)]
-            .map(|part| solver.document().text(part));
-        found.entry(stem.to_owned()).or_insert_with(|| excerpt(&format!("{before} «{within}» {after}")));
+        let [before, within, after] = [
+            Span::new(sentence.start, span.start),
+            span,
+            Span::new(span.end, sentence.end),
+        ]
+        .map(|part| solver.document().text(part));
+        found
+            .entry(stem.to_owned())
+            .or_insert_with(|| excerpt(&format!("{before} «{within}» {after}")));
     }
     found
 }
 
 /// Keeps the `top` largest clusters of each kind.
-pub fn find(program: &Executable, corpus: &CorpusArguments, top: usize) -> Result<Gaps, StreamError> {
+pub fn find(
+    program: &Executable,
+    corpus: &CorpusArguments,
+    top: usize,
+) -> Result<Gaps, StreamError> {
     let coverage = &Coverage::new(program);
     let new_worker = || {
         let mut solver = program.solver();
         move |loaded, place: &Place| {
             let (item, verdict) =
-                solve_with(loaded, place, |item| coverage.solve(&mut solver, item)).map_err(|bad| bad.problem)?;
-            let route = verdict.route.map(|route| program.tables.routes[route].name.clone());
-            let cluster =
-                |(cause, example)| Cluster { items: 0, route: route.clone(), cause, example, id: item.id.clone() };
+                solve_with(loaded, place, |item| coverage.solve(&mut solver, item))
+                    .map_err(|bad| bad.problem)?;
+            let route = verdict
+                .route
+                .map(|route| program.tables.routes[route].name.clone());
+            let cluster = |(cause, example)| Cluster {
+                items: 0,
+                route: route.clone(),
+                cause,
+                example,
+                id: item.id.clone(),
+            };
             Ok::<_, String>(verdict.reason.map(|reason| {
-                let unread = verdict.route.map(|_| blocking_spans(&mut solver)).unwrap_or_default();
+                let unread = verdict
+                    .route
+                    .map(|_| blocking_spans(&mut solver))
+                    .unwrap_or_default();
                 let example = excerpt(reason.detail.as_ref().unwrap_or(&item.question));
-                (cluster((reason.cause, example)), unread.into_iter().map(cluster).collect::<Vec<_>>())
+                (
+                    cluster((reason.cause, example)),
+                    unread.into_iter().map(cluster).collect::<Vec<_>>(),
+                )
             }))
         }
     };
     let (mut gaps, mut reasons, mut unread) = (Gaps::default(), IndexMap::new(), IndexMap::new());
     let count = |clusters: &mut IndexMap<_, Cluster>, new: Cluster| {
-        clusters.entry((new.route.clone(), new.cause.clone())).or_insert(new).items += 1
+        clusters
+            .entry((new.route.clone(), new.cause.clone()))
+            .or_insert(new)
+            .items += 1
     };
     map_in_order(corpus, new_worker, |results| {
         for result in results {
@@ -116,28 +145,65 @@ pub fn find(program: &Executable, corpus: &CorpusArguments, top: usize) -> Resul
         Ok(())
     })?;
     [gaps.reasons, gaps.unread] = [reasons, unread].map(|clusters| {
-        clusters.sorted_by(|_, a, _, b| b.items.cmp(&a.items)).take(top).map(|(_, cluster)| cluster).collect()
+        clusters
+            .sorted_by(|_, a, _, b| b.items.cmp(&a.items))
+            .take(top)
+            .map(|(_, cluster)| cluster)
+            .collect()
     });
-    let silent = coverage.statements().into_iter().filter(|(_, fired)| !fired);
+    let silent = coverage
+        .statements()
+        .into_iter()
+        .filter(|(_, fired)| !fired);
     gaps.never_fired = silent
-        .map(|(at, _)| Silent { place: program.sources.place(at), rule: excerpt(program.sources.text(at)) })
+        .map(|(at, _)| Silent {
+            place: program.sources.place(at),
+            rule: excerpt(program.sources.text(at)),
+        })
         .collect();
     Ok(gaps)
 }
 
 impl fmt::Display for Gaps {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{} of {} unresolved", self.unresolved, counted(self.items, "item"))?;
+        writeln!(
+            out,
+            "{} of {} unresolved",
+            self.unresolved,
+            counted(self.items, "item")
+        )?;
         for (title, clusters) in [("reason", &self.reasons), ("unread word", &self.unread)] {
-            let row = |Cluster { items, route, cause, example, id }: &Cluster| {
-                vec![items.to_string(), route.clone().unwrap_or_default(), cause.clone(), format!("{example} ({id})")]
+            let row = |Cluster {
+                           items,
+                           route,
+                           cause,
+                           example,
+                           id,
+                       }: &Cluster| {
+                vec![
+                    items.to_string(),
+                    route.clone().unwrap_or_default(),
+                    cause.clone(),
+                    format!("{example} ({id})"),
+                ]
             };
             if !clusters.is_empty() {
-                write!(out, "\n{}", table(&["items", "route", title, "example"], 4, clusters.iter().map(row)))?;
+                write!(
+                    out,
+                    "\n{}",
+                    table(
+                        &["items", "route", title, "example"],
+                        4,
+                        clusters.iter().map(row)
+                    )
+                )?;
             }
         }
         if !self.never_fired.is_empty() {
-            let rows = self.never_fired.iter().map(|silent| vec![silent.place.clone(), silent.rule.clone()]);
+            let rows = self
+                .never_fired
+                .iter()
+                .map(|silent| vec![silent.place.clone(), silent.rule.clone()]);
             write!(out, "\n{}", table(&["never fired", ""], 2, rows))?;
         }
         Ok(())

@@ -39,8 +39,18 @@ impl File {
         let url = format!("{}/{}", mirror.trim_end_matches('/'), self.address);
         let mut bytes = Vec::new();
         let mut read = || {
-            let response = ureq::get(&url).config().timeout_global(Some(TIMEOUT)).build().call()?;
-            anyhow::Ok(response.into_body().into_reader().take(self.bytes.saturating_add(1)).read_to_end(&mut bytes)?)
+            let response = ureq::get(&url)
+                .config()
+                .timeout_global(Some(TIMEOUT))
+                .build()
+                .call()?;
+            anyhow::Ok(
+                response
+                    .into_body()
+                    .into_reader()
+                    .take(self.bytes.saturating_add(1))
+                    .read_to_end(&mut bytes)?,
+            )
         };
         read().with_context(|| format!("cannot download {url}"))?;
         if !self.is(&bytes) {
@@ -52,19 +62,33 @@ impl File {
 
 /// Whether a path stays below the folder that it is joined to.
 pub fn stays_inside(path: &Path) -> bool {
-    path.file_name().is_some() && path.components().all(|part| matches!(part, Component::Normal(_)))
+    path.file_name().is_some()
+        && path
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
 }
 
 impl Benchmark {
     /// The folder appears with all its files, or not at all. Returns whether anything had to be downloaded.
     pub fn fetch(&self, mirror: &str, folder: &Path) -> Result<bool> {
         if let Some(file) = self.files.iter().find(|file| !stays_inside(&file.name)) {
-            bail!("the manifest would put {} outside the benchmark's folder", file.name.display());
+            bail!(
+                "the manifest would put {} outside the benchmark's folder",
+                file.name.display()
+            );
         }
-        if self.files.iter().all(|file| std::fs::read(folder.join(&file.name)).is_ok_and(|bytes| file.is(&bytes))) {
+        if self
+            .files
+            .iter()
+            .all(|file| std::fs::read(folder.join(&file.name)).is_ok_and(|bytes| file.is(&bytes)))
+        {
             return Ok(false);
         }
-        let contents: Vec<_> = self.files.iter().map(|file| file.download(mirror)).collect::<Result<_>>()?;
+        let contents: Vec<_> = self
+            .files
+            .iter()
+            .map(|file| file.download(mirror))
+            .collect::<Result<_>>()?;
         let store = || {
             let parent = folder.parent().unwrap_or(folder);
             std::fs::create_dir_all(parent)?;
@@ -72,12 +96,18 @@ impl Benchmark {
             // A folder that is there already gets each file whole, and keeps whatever else it holds.
             let is_new = !folder.exists();
             for (file, bytes) in self.files.iter().zip(contents) {
-                let (part, path) =
-                    (partial.path().join(".part"), if is_new { partial.path() } else { folder }.join(&file.name));
+                let (part, path) = (
+                    partial.path().join(".part"),
+                    if is_new { partial.path() } else { folder }.join(&file.name),
+                );
                 path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
                 std::fs::write(&part, bytes).and_then(|()| std::fs::rename(part, path))?;
             }
-            if is_new { std::fs::rename(partial.path(), folder) } else { Ok(()) }
+            if is_new {
+                std::fs::rename(partial.path(), folder)
+            } else {
+                Ok(())
+            }
         };
         store().with_context(|| format!("cannot write {}", folder.display()))?;
         Ok(true)

@@ -19,8 +19,10 @@ pub fn assign(items: &[Item], shares: &[f64], seed: u64) -> Vec<usize> {
     for (part, share) in shares.iter().enumerate() {
         share_so_far += share;
         let left_for_others = count.saturating_sub(shares.len() - 1 - part);
-        let end =
-            ((share_so_far / total * count as f64).round() as usize).min(left_for_others).max(start + 1).min(count);
+        let end = ((share_so_far / total * count as f64).round() as usize)
+            .min(left_for_others)
+            .max(start + 1)
+            .min(count);
         groups[start..end].iter_mut().for_each(|slot| **slot = part);
         start = end;
     }

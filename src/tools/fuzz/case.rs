@@ -53,7 +53,10 @@ impl Mutation {
 
     /// As in JSON.
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        serde_json::json!(self)
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 
@@ -109,14 +112,27 @@ impl Case {
 
     /// What stands for an answer after the change.
     pub fn counterpart(&self, answer: &str) -> String {
-        let option = self.options.iter().find(|[before, _]| before == answer).map(|[_, after]| after.clone());
+        let option = self
+            .options
+            .iter()
+            .find(|[before, _]| before == answer)
+            .map(|[_, after]| after.clone());
         option
-            .or_else(|| self.replaced.as_ref().map(|[from, to]| replace_word(answer, from, to)))
+            .or_else(|| {
+                self.replaced
+                    .as_ref()
+                    .map(|[from, to]| replace_word(answer, from, to))
+            })
             .unwrap_or(answer.to_owned())
     }
 
     pub fn edit_all(&mut self, edit: impl Fn(&str) -> String) {
-        for [_, after] in self.story.iter_mut().chain([&mut self.question]).chain(&mut self.options) {
+        for [_, after] in self
+            .story
+            .iter_mut()
+            .chain([&mut self.question])
+            .chain(&mut self.options)
+        {
             *after = edit(after);
         }
     }
@@ -130,9 +146,15 @@ impl Case {
             let size = self.story.len() + self.options.len();
             let mut run = self.story.len().div_ceil(2);
             while run > 0 {
-                for start in (0..self.story.len()).step_by(run).rev().take(MOST_TRIES.saturating_sub(tries)) {
+                for start in (0..self.story.len())
+                    .step_by(run)
+                    .rev()
+                    .take(MOST_TRIES.saturating_sub(tries))
+                {
                     let mut smaller = self.clone();
-                    smaller.story.drain(start..(start + run).min(self.story.len()));
+                    smaller
+                        .story
+                        .drain(start..(start + run).min(self.story.len()));
                     tries += 1;
                     if still_fails(&smaller) {
                         self = smaller;
@@ -159,7 +181,9 @@ pub fn occurrences<'t>(text: &'t str, words: &'t str) -> impl Iterator<Item = us
     let is_letter = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
     text.char_indices().map(|(at, _)| at).filter(move |&at| {
         !words.is_empty()
-            && text.get(at..at + words.len()).is_some_and(|found| found.eq_ignore_ascii_case(words))
+            && text
+                .get(at..at + words.len())
+                .is_some_and(|found| found.eq_ignore_ascii_case(words))
             && !is_letter(text[..at].chars().next_back())
             && !is_letter(text[at + words.len()..].chars().next())
     })
@@ -196,7 +220,10 @@ mod tests {
 
     #[test]
     fn only_whole_words_are_replaced_and_capitals_stay() {
-        assert_eq!(replace_word("Box, boxes, red_box, BOX.", "box", "urn"), "Urn, boxes, red_urn, URN.");
+        assert_eq!(
+            replace_word("Box, boxes, red_box, BOX.", "box", "urn"),
+            "Urn, boxes, red_urn, URN."
+        );
         assert_eq!(replace_word("Zoë's Zo", "Zo", "Al"), "Zoë's Al");
     }
 }

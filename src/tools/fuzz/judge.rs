@@ -34,34 +34,59 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(program: &'a Executable, coverage: &'a Coverage<'a>) -> Self {
         let grader = Grader::new(&program.tables.lexicon);
-        Self { program, coverage, solver: program.solver(), explainer: Explainer::new(program), grader }
+        Self {
+            program,
+            coverage,
+            solver: program.solver(),
+            explainer: Explainer::new(program),
+            grader,
+        }
     }
 
     pub fn answer(&mut self, item: &Version) -> Option<Answer> {
         let verdict = self.coverage.solve(&mut self.solver, item.texts()).ok()?;
-        Some(Answer { text: verdict.answer()?.text(&item.options).to_owned(), route: verdict.route? })
+        Some(Answer {
+            text: verdict.answer()?.text(&item.options).to_owned(),
+            route: verdict.route?,
+        })
     }
 
     /// `before` is the answer to the unchanged item.
     pub fn rule(&mut self, case: &Case, before: &Answer) -> Ruling {
         let effect = case.mutation.effect();
         let Some(Answer { text: after, .. }) = self.answer(&case.after()) else {
-            return if effect == Effect::Stays { Ruling::Lost } else { Ruling::Held };
+            return if effect == Effect::Stays {
+                Ruling::Lost
+            } else {
+                Ruling::Held
+            };
         };
-        let stayed = self.grader.agree(&after, &case.counterpart(&before.text), !case.options.is_empty());
+        let stayed = self.grader.agree(
+            &after,
+            &case.counterpart(&before.text),
+            !case.options.is_empty(),
+        );
         let is_broken = match effect {
             Effect::Stays => !stayed,
             Effect::ChangesOrGoes => stayed,
             Effect::ChangesProof => self.surviving_event(case).is_some(),
             Effect::Goes => true,
         };
-        if is_broken { Ruling::Broken(after) } else { Ruling::Held }
+        if is_broken {
+            Ruling::Broken(after)
+        } else {
+            Ruling::Held
+        }
     }
 
     /// The answers before and after, if the case shows a fault.
     pub fn breach(&mut self, case: &Case) -> Option<[String; 2]> {
         let before = self.answer(&case.before())?;
-        if let Ruling::Broken(after) = self.rule(case, &before) { Some([before.text, after]) } else { None }
+        if let Ruling::Broken(after) = self.rule(case, &before) {
+            Some([before.text, after])
+        } else {
+            None
+        }
     }
 
     fn grounds(&mut self, case: &Case) -> [Grounds; 2] {
@@ -75,12 +100,20 @@ impl<'a> Judge<'a> {
         let verb_after = verb_before + new.len() - old.len();
         let [before, after] = self.grounds(case);
         // A mark holds whatever the polarity, which rules then ask for. It is at fault only if no cue took effect.
-        let is_cancelled = after.cancelled.iter().any(|token| token.contains(&verb_after));
+        let is_cancelled = after
+            .cancelled
+            .iter()
+            .any(|token| token.contains(&verb_after));
         after
             .found
             .into_iter()
             .filter(|new| new.head.contains(&verb_after) && (new.extracted || !is_cancelled))
-            .find(|new| before.found.iter().any(|old| old.head.contains(&verb_before) && old.fact == new.fact))
+            .find(|new| {
+                before
+                    .found
+                    .iter()
+                    .any(|old| old.head.contains(&verb_before) && old.fact == new.fact)
+            })
     }
 
     /// The rule that most likely causes a fault. Findings are grouped by it.
@@ -89,13 +122,23 @@ impl<'a> Judge<'a> {
             return self.surviving_event(case).map(|event| event.rule);
         }
         let [before, after] = self.grounds(case).map(|grounds| grounds.rules);
-        let differing = before.difference(&after).chain(after.difference(&before)).next();
-        differing.filter(|_| case.mutation.effect() == Effect::Stays).or(after.first()).copied()
+        let differing = before
+            .difference(&after)
+            .chain(after.difference(&before))
+            .next();
+        differing
+            .filter(|_| case.mutation.effect() == Effect::Stays)
+            .or(after.first())
+            .copied()
     }
 
     /// A `test` block that fails until the fault is mended.
     pub fn test(&mut self, case: &Case, [before, after]: &[String; 2]) -> String {
-        let Version { story, question, options } = case.after();
+        let Version {
+            story,
+            question,
+            options,
+        } = case.after();
         let others: Vec<_> = options.iter().filter(|option| *option != after).collect();
         let expectation = match (case.mutation, case.mutation.effect()) {
             (_, Effect::Stays) => quote(&case.counterpart(before)),
@@ -103,18 +146,34 @@ impl<'a> Judge<'a> {
             (_, Effect::ChangesProof) => self.denial(case).unwrap_or("abstain".to_owned()),
             _ => "abstain".to_owned(),
         };
-        let mut steps = vec![format!("story {}", quote(story.trim())), format!("question {}", quote(&question))];
+        let mut steps = vec![
+            format!("story {}", quote(story.trim())),
+            format!("question {}", quote(&question)),
+        ];
         if !options.is_empty() {
-            steps
-                .push(format!("options {}", options.iter().map(|option| quote(option)).collect::<Vec<_>>().join(", ")));
+            steps.push(format!(
+                "options {}",
+                options
+                    .iter()
+                    .map(|option| quote(option))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ));
         }
-        format!("test {} {{\n  {};\n  expect {expectation};\n}}\n", quote(&case.change), steps.join(";\n  "))
+        format!(
+            "test {} {{\n  {};\n  expect {expectation};\n}}\n",
+            quote(&case.change),
+            steps.join(";\n  ")
+        )
     }
 
     fn denial(&mut self, case: &Case) -> Option<String> {
         let relation = &self.program.relations[self.surviving_event(case)?.relation];
         let columns = vec!["_"; relation.columns.len().checked_sub(1)?].join(", ");
         let cancelled = quote(&case.replaced.as_ref()?[1]);
-        Some(format!("fact not {{ {}({columns}) @ event, sentence_of(event) ~ {cancelled} }}", relation.name))
+        Some(format!(
+            "fact not {{ {}({columns}) @ event, sentence_of(event) ~ {cancelled} }}",
+            relation.name
+        ))
     }
 }

@@ -50,7 +50,10 @@ pub struct Words {
 
 impl Words {
     fn new(program: &Executable) -> Self {
-        let (mut own, bundled) = (program.mutations.clone(), compile_bundled(DEFAULT_WORDS).mutations);
+        let (mut own, bundled) = (
+            program.mutations.clone(),
+            compile_bundled(DEFAULT_WORDS).mutations,
+        );
         for (own, bundled) in [
             (&mut own.names, bundled.names),
             (&mut own.things, bundled.things),
@@ -60,13 +63,19 @@ impl Words {
             own.extend(if own.is_empty() { bundled } else { Vec::new() });
         }
         let fixed: FxHashSet<_> = own.fixed.iter().cloned().chain(bundled.fixed).collect();
-        own.alike.iter_mut().for_each(|group| group.retain(|word| !fixed.contains(word)));
+        own.alike
+            .iter_mut()
+            .for_each(|group| group.retain(|word| !fixed.contains(word)));
         let alike = own
             .alike
             .iter()
             .enumerate()
             .flat_map(|(number, group)| group.iter().map(move |word| (word.clone(), number)));
-        Self { alike: alike.collect(), declared: own, fixed }
+        Self {
+            alike: alike.collect(),
+            declared: own,
+            fixed,
+        }
     }
 }
 
@@ -88,10 +97,19 @@ struct Run<'a> {
 /// `program` must have been compiled with [`Scrutiny::Everything`](crate::compiler::Scrutiny::Everything).
 pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzReport {
     let (started, coverage) = (Instant::now(), Coverage::new(program));
-    let run = Run { program, corpus, words: Words::new(program) };
-    let mut judges: Vec<_> = (0..settings.threads.min(ITEMS_A_ROUND)).map(|_| Judge::new(program, &coverage)).collect();
+    let run = Run {
+        program,
+        corpus,
+        words: Words::new(program),
+    };
+    let mut judges: Vec<_> = (0..settings.threads.min(ITEMS_A_ROUND))
+        .map(|_| Judge::new(program, &coverage))
+        .collect();
     let mut schedule = Schedule::new(corpus, settings.seed);
-    let mut report = FuzzReport { seed: settings.seed, ..FuzzReport::default() };
+    let mut report = FuzzReport {
+        seed: settings.seed,
+        ..FuzzReport::default()
+    };
     let mut causes: IndexMap<_, (Case, usize, IndexSet<usize>)> = IndexMap::new();
     while report.cases < settings.cases && (report.cases > 0 || schedule.is_on_first_pass()) {
         if report.cases > 0 && settings.time.is_some_and(|time| started.elapsed() >= time) {
@@ -100,19 +118,26 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
         let subjects = schedule.round();
         for (((item, _), _), visit) in subjects.iter().zip(run.visit_all(&subjects, &mut judges)) {
             schedule.remember(*item, visit.sound);
-            for (case, ruling, rule) in visit.rulings.into_iter().take(settings.cases - report.cases) {
+            for (case, ruling, rule) in visit
+                .rulings
+                .into_iter()
+                .take(settings.cases - report.cases)
+            {
                 let tally = report.by_mutation.entry(case.mutation).or_default();
                 (report.cases, tally.cases) = (report.cases + 1, tally.cases + 1);
                 match ruling {
                     Ruling::Held => {}
                     Ruling::Lost => {
                         (report.lost, tally.lost) = (report.lost + 1, tally.lost + 1);
-                        tally.lost_by.extend((tally.lost_by.len() < report::MOST_NAMED).then_some(case.change));
+                        tally.lost_by.extend(
+                            (tally.lost_by.len() < report::MOST_NAMED).then_some(case.change),
+                        );
                     }
                     Ruling::Broken(_) => {
                         tally.broken += 1;
-                        let (_, cases, items) =
-                            causes.entry((case.mutation, visit.route, rule)).or_insert((case, 0, IndexSet::new()));
+                        let (_, cases, items) = causes
+                            .entry((case.mutation, visit.route, rule))
+                            .or_insert((case, 0, IndexSet::new()));
                         *cases += 1;
                         items.insert(*item);
                     }
@@ -122,12 +147,21 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
     }
     report.mutations = report.by_mutation.len();
     let statements = coverage.statements();
-    report.never_fired =
-        statements.iter().filter(|(_, fired)| !**fired).map(|(&at, _)| program.sources.place(at)).collect();
-    (report.rules, report.rules_fired) = (statements.len(), statements.len() - report.never_fired.len());
+    report.never_fired = statements
+        .iter()
+        .filter(|(_, fired)| !**fired)
+        .map(|(&at, _)| program.sources.place(at))
+        .collect();
+    (report.rules, report.rules_fired) = (
+        statements.len(),
+        statements.len() - report.never_fired.len(),
+    );
     let judge = &mut judges[0];
-    for ((mutation, route, rule), (case, cases, items)) in causes.sorted_by(|_, a, _, b| b.1.cmp(&a.1)) {
-        let case = case.shrink(|smaller| judge.breach(smaller).is_some() && judge.blame(smaller) == rule);
+    for ((mutation, route, rule), (case, cases, items)) in
+        causes.sorted_by(|_, a, _, b| b.1.cmp(&a.1))
+    {
+        let case =
+            case.shrink(|smaller| judge.breach(smaller).is_some() && judge.blame(smaller) == rule);
         let answers = judge.breach(&case).expect("shrinking keeps the fault");
         let test = judge.test(&case, &answers);
         let [answer_before, answer_after] = answers;
@@ -136,7 +170,10 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
             route: program.tables.routes[route].name.clone(),
             rule: rule.map(|rule| program.sources.place(rule)),
             cases,
-            items: items.into_iter().map(|item| corpus[item].id.clone()).collect(),
+            items: items
+                .into_iter()
+                .map(|item| corpus[item].id.clone())
+                .collect(),
             before: case.before(),
             after: case.after(),
             change: case.change,
@@ -151,13 +188,22 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
 impl Run<'_> {
     fn visit_all(&self, subjects: &[(Subject, u64)], judges: &mut [Judge]) -> Vec<Visit> {
         std::thread::scope(|scope| {
-            let shares = subjects.chunks(subjects.len().div_ceil(judges.len())).zip(judges);
+            let shares = subjects
+                .chunks(subjects.len().div_ceil(judges.len()))
+                .zip(judges);
             let visit_share = |(share, judge): (&[(Subject, u64)], &mut Judge)| {
-                let visits = share.iter().map(|((_, item), seed)| self.visit(item, &mut Rng::with_seed(*seed), judge));
+                let visits = share
+                    .iter()
+                    .map(|((_, item), seed)| self.visit(item, &mut Rng::with_seed(*seed), judge));
                 visits.map(Option::unwrap_or_default).collect::<Vec<_>>()
             };
-            let threads: Vec<_> = shares.map(|share| scope.spawn(move || visit_share(share))).collect();
-            threads.into_iter().flat_map(|thread| thread.join().expect("no worker panics")).collect()
+            let threads: Vec<_> = shares
+                .map(|share| scope.spawn(move || visit_share(share)))
+                .collect();
+            threads
+                .into_iter()
+                .flat_map(|thread| thread.join().expect("no worker panics"))
+                .collect()
         })
     }
 
@@ -165,19 +211,42 @@ impl Run<'_> {
     fn visit(&self, item: &Arc<Version>, random: &mut Rng, judge: &mut Judge) -> Option<Visit> {
         let answer = judge.answer(item)?;
         let filled = |judge: &Judge| {
-            judge.solver.route().relations().filter(|&relation| !judge.solver.facts(relation).is_empty()).collect()
+            judge
+                .solver
+                .route()
+                .relations()
+                .filter(|&relation| !judge.solver.facts(relation).is_empty())
+                .collect()
         };
-        let mut visit = Visit { route: answer.route, sound: vec![(item.clone(), filled(judge))], ..Visit::default() };
+        let mut visit = Visit {
+            route: answer.route,
+            sound: vec![(item.clone(), filled(judge))],
+            ..Visit::default()
+        };
         let reading = &Reading::new(&item.story, self.program, &mut judge.solver, &self.words);
         let grounds = &judge.explainer.grounds(item.texts());
-        let mut mutator =
-            Mutator { item, answer: &answer.text, reading, grounds, words: &self.words, corpus: self.corpus, random };
-        for case in Mutation::ALL.into_iter().filter_map(|mutation| mutator.case(mutation)) {
+        let mut mutator = Mutator {
+            item,
+            answer: &answer.text,
+            reading,
+            grounds,
+            words: &self.words,
+            corpus: self.corpus,
+            random,
+        };
+        for case in Mutation::ALL
+            .into_iter()
+            .filter_map(|mutation| mutator.case(mutation))
+        {
             let ruling = judge.rule(&case, &answer);
             if matches!(ruling, Ruling::Held) && case.mutation.effect() == Effect::Stays {
                 visit.sound.push((Arc::new(case.after()), filled(judge)));
             }
-            let rule = if matches!(ruling, Ruling::Broken(_)) { judge.blame(&case) } else { None };
+            let rule = if matches!(ruling, Ruling::Broken(_)) {
+                judge.blame(&case)
+            } else {
+                None
+            };
             visit.rulings.push((case, ruling, rule));
         }
         Some(visit)

@@ -36,9 +36,15 @@ impl<'a> Mutator<'a> {
             replaced: None,
         };
         case.change = match mutation {
-            Mutation::RenamePerson => self.rename(&mut case, reading.names.iter(), &declared.names)?,
-            Mutation::RenameThing => self.rename(&mut case, reading.things.iter(), &declared.things)?,
-            Mutation::ReorderOptions => (item.options.len() > 1).then(|| "the options are reversed".to_owned())?,
+            Mutation::RenamePerson => {
+                self.rename(&mut case, reading.names.iter(), &declared.names)?
+            }
+            Mutation::RenameThing => {
+                self.rename(&mut case, reading.things.iter(), &declared.things)?
+            }
+            Mutation::ReorderOptions => {
+                (item.options.len() > 1).then(|| "the options are reversed".to_owned())?
+            }
             Mutation::InsertFiller => self.insert_filler(&mut case)?,
             Mutation::SwapSynonym => self.swap_synonym(&mut case)?,
             Mutation::Respace => self.respace(&mut case),
@@ -46,10 +52,16 @@ impl<'a> Mutator<'a> {
             Mutation::RemoveAnswer => self.remove_answer(&mut case)?,
             Mutation::CancelEvent => self.cancel_event(&mut case)?,
             Mutation::RemoveStory => replace_story(&mut case, "", "the story is removed"),
-            Mutation::ReplaceStory => replace_story(&mut case, self.unrelated_story()?, "the story is replaced"),
+            Mutation::ReplaceStory => {
+                replace_story(&mut case, self.unrelated_story()?, "the story is replaced")
+            }
         };
-        let is_changed =
-            case.story.iter().chain([&case.question]).chain(&case.options).any(|[before, after]| before != after);
+        let is_changed = case
+            .story
+            .iter()
+            .chain([&case.question])
+            .chain(&case.options)
+            .any(|[before, after]| before != after);
         (is_changed || mutation == Mutation::ReorderOptions).then_some(case)
     }
 
@@ -58,12 +70,22 @@ impl<'a> Mutator<'a> {
     }
 
     fn mentions(&self, words: &str) -> bool {
-        let Version { story, question, options } = self.item;
-        [story, question].into_iter().chain(options).any(|text| has_word(text, words))
+        let Version {
+            story,
+            question,
+            options,
+        } = self.item;
+        [story, question]
+            .into_iter()
+            .chain(options)
+            .any(|text| has_word(text, words))
     }
 
     fn unmentioned(&self, choices: &'a [String]) -> Vec<&'a String> {
-        choices.iter().filter(|choice| !self.mentions(choice)).collect()
+        choices
+            .iter()
+            .filter(|choice| !self.mentions(choice))
+            .collect()
     }
 
     fn rename<'w>(
@@ -83,23 +105,56 @@ impl<'a> Mutator<'a> {
     /// The new word is one that the item lacks, which leads toward alternatives that have not fired.
     fn swap_synonym(&mut self, case: &mut Case) -> Option<String> {
         let declared = &self.words.declared;
-        let same = declared.same.iter().flat_map(|group| group.iter().map(move |words| (words, group)));
-        let alike = self.reading.swappable.iter().map(|word| (word, &declared.alike[self.words.alike[word]]));
-        let (from, group) =
-            self.pick(same.filter(|(words, _)| self.mentions(words)).chain(alike).collect::<Vec<_>>())?;
+        let same = declared
+            .same
+            .iter()
+            .flat_map(|group| group.iter().map(move |words| (words, group)));
+        let alike = self
+            .reading
+            .swappable
+            .iter()
+            .map(|word| (word, &declared.alike[self.words.alike[word]]));
+        let (from, group) = self.pick(
+            same.filter(|(words, _)| self.mentions(words))
+                .chain(alike)
+                .collect::<Vec<_>>(),
+        )?;
         self.rename(case, std::iter::once(from), group)
     }
 
     fn insert_filler(&mut self, case: &mut Case) -> Option<String> {
-        let is_content = |word: &String| word.starts_with(char::is_alphabetic) && !self.words.fixed.contains(word);
-        let is_irrelevant =
-            |filler: &&String| !split_words(filler).iter().any(|word| is_content(word) && self.mentions(word));
-        let filler = self.pick(self.words.declared.fillers.iter().filter(is_irrelevant).collect::<Vec<_>>())?;
+        let is_content = |word: &String| {
+            word.starts_with(char::is_alphabetic) && !self.words.fixed.contains(word)
+        };
+        let is_irrelevant = |filler: &&String| {
+            !split_words(filler)
+                .iter()
+                .any(|word| is_content(word) && self.mentions(word))
+        };
+        let filler = self.pick(
+            self.words
+                .declared
+                .fillers
+                .iter()
+                .filter(is_irrelevant)
+                .collect::<Vec<_>>(),
+        )?;
         let place = self.random.usize(..=case.story.len());
-        let by_lines = case.story[place.saturating_sub(1).min(case.story.len().saturating_sub(2))][0].ends_with('\n');
+        let by_lines = case.story[place
+            .saturating_sub(1)
+            .min(case.story.len().saturating_sub(2))][0]
+            .ends_with('\n');
         // A sentence without its full stop ends only at a line break.
-        let blank = if by_lines || place == case.story.len() { "\n" } else { " " };
-        let text = if place == case.story.len() { format!("{blank}{filler}") } else { format!("{filler}{blank}") };
+        let blank = if by_lines || place == case.story.len() {
+            "\n"
+        } else {
+            " "
+        };
+        let text = if place == case.story.len() {
+            format!("{blank}{filler}")
+        } else {
+            format!("{filler}{blank}")
+        };
         case.story.insert(place, [String::new(), text]);
         Some(format!("\"{filler}\" is inserted"))
     }
@@ -109,12 +164,18 @@ impl<'a> Mutator<'a> {
         let edits: [(&str, Edit); 6] = [
             ("spaces are doubled", |text| text.replace(' ', "  ")),
             ("spaces do not break", |text| text.replace(' ', "\u{a0}")),
-            ("lines end in a space and CRLF", |text| text.replace("\r\n", "\n").replace('\n', " \r\n")),
+            ("lines end in a space and CRLF", |text| {
+                text.replace("\r\n", "\n").replace('\n', " \r\n")
+            }),
             ("apostrophes are curly", |text| text.replace('\'', "’")),
-            ("a space stands before commas and question marks", |text| text.replace(", ", " , ").replace('?', " ?")),
-            ("sentences end in exclamation marks", |text| match text.trim_end().strip_suffix('.') {
-                Some(rest) => format!("{rest}!{}", &text[rest.len() + 1..]),
-                None => text.to_owned(),
+            ("a space stands before commas and question marks", |text| {
+                text.replace(", ", " , ").replace('?', " ?")
+            }),
+            ("sentences end in exclamation marks", |text| {
+                match text.trim_end().strip_suffix('.') {
+                    Some(rest) => format!("{rest}!{}", &text[rest.len() + 1..]),
+                    None => text.to_owned(),
+                }
             }),
         ];
         let (change, edit) = edits[self.random.usize(..edits.len())];
@@ -123,12 +184,26 @@ impl<'a> Mutator<'a> {
     }
 
     fn swap_opposite(&mut self, case: &mut Case) -> Option<String> {
-        let pairs = self.words.declared.opposites.iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+        let pairs = self
+            .words
+            .declared
+            .opposites
+            .iter()
+            .flat_map(|(a, b)| [(a, b), (b, a)]);
         // A word that an option has too may only quote that option.
-        let is_quoted = |words: &str| self.item.options.iter().any(|option| has_word(option, words));
-        let once = |words: &str| occurrences(&self.item.question, words).count() == 1 && !is_quoted(words);
-        let (from, to) =
-            self.pick(pairs.filter(|(from, to)| once(from) && !has_word(&self.item.question, to)).collect::<Vec<_>>())?;
+        let is_quoted = |words: &str| {
+            self.item
+                .options
+                .iter()
+                .any(|option| has_word(option, words))
+        };
+        let once =
+            |words: &str| occurrences(&self.item.question, words).count() == 1 && !is_quoted(words);
+        let (from, to) = self.pick(
+            pairs
+                .filter(|(from, to)| once(from) && !has_word(&self.item.question, to))
+                .collect::<Vec<_>>(),
+        )?;
         case.question[1] = replace_word(&self.item.question, from, to);
         Some(format!("{from} becomes {to} in the question"))
     }
@@ -136,16 +211,23 @@ impl<'a> Mutator<'a> {
     /// Something that the story never names takes its place, so that the answer can wrongly stay there.
     fn remove_answer(&mut self, case: &mut Case) -> Option<String> {
         let decoy = self.pick(self.unmentioned(&self.words.declared.things))?;
-        case.options.iter_mut().find(|[before, _]| before == self.answer)?[1] = decoy.clone();
-        Some(format!("the option \"{}\" becomes \"{decoy}\"", excerpt(self.answer)))
+        case.options
+            .iter_mut()
+            .find(|[before, _]| before == self.answer)?[1] = decoy.clone();
+        Some(format!(
+            "the option \"{}\" becomes \"{decoy}\"",
+            excerpt(self.answer)
+        ))
     }
 
     fn cancel_event(&mut self, case: &mut Case) -> Option<String> {
         let (grounds, reading) = (self.grounds, self.reading);
-        let verbs = grounds
-            .found
-            .iter()
-            .filter_map(|ground| reading.verbs.iter().find(|verb| ground.head.contains(&verb.start)));
+        let verbs = grounds.found.iter().filter_map(|ground| {
+            reading
+                .verbs
+                .iter()
+                .find(|verb| ground.head.contains(&verb.start))
+        });
         let verb = self.pick(verbs.filter(|verb| !grounds.cancelled.contains(verb)))?;
         let (canceller, mut offset) = (self.pick(&self.words.declared.cancellers)?, verb.start);
         for [before, after] in &mut case.story {
@@ -164,14 +246,21 @@ impl<'a> Mutator<'a> {
 
     fn unrelated_story(&mut self) -> Option<&'a str> {
         let topics = Some(&self.reading.topics).filter(|topics| !topics.is_empty())?;
-        let mut stories =
-            (0..STORIES_TRIED).map(|_| self.corpus[self.random.usize(..self.corpus.len())].story.as_str());
+        let mut stories = (0..STORIES_TRIED).map(|_| {
+            self.corpus[self.random.usize(..self.corpus.len())]
+                .story
+                .as_str()
+        });
         stories.find(|story| !topics.iter().any(|topic| has_word(story, topic)))
     }
 }
 
 fn replace_story(case: &mut Case, story: &str, change: &str) -> String {
     case.story.iter_mut().for_each(|[_, after]| after.clear());
-    case.story.extend(story.split_inclusive(['.', '\n']).map(|piece| [String::new(), piece.to_owned()]));
+    case.story.extend(
+        story
+            .split_inclusive(['.', '\n'])
+            .map(|piece| [String::new(), piece.to_owned()]),
+    );
     change.to_owned()
 }

@@ -22,22 +22,40 @@ pub fn variants(
     has_model: bool,
     compile: impl Fn() -> Result<Executable>,
 ) -> Result<Vec<Variant>> {
-    let techniques = OF_RULES.into_iter().chain(OF_MODEL.into_iter().filter(|_| has_model));
-    let all: Vec<_> =
-        techniques.map(str::to_owned).chain(program.tables.routes.iter().map(|route| route.name.clone())).collect();
+    let techniques = OF_RULES
+        .into_iter()
+        .chain(OF_MODEL.into_iter().filter(|_| has_model));
+    let all: Vec<_> = techniques
+        .map(str::to_owned)
+        .chain(program.tables.routes.iter().map(|route| route.name.clone()))
+        .collect();
     let variant = |name: &String| {
-        let mut variant = Variant { name: name.clone(), program: compile()?, techniques: Techniques::default() };
+        let mut variant = Variant {
+            name: name.clone(),
+            program: compile()?,
+            techniques: Techniques::default(),
+        };
         let is_technique = all.contains(name) && variant.drop_technique();
         if !is_technique && !variant.drop_rules() {
-            bail!("\"{name}\" is no relation that a route uses, and none of {}", all.join(", "));
+            bail!(
+                "\"{name}\" is no relation that a route uses, and none of {}",
+                all.join(", ")
+            );
         }
         Ok(variant)
     };
-    if names.is_empty() { &all } else { names }.iter().map(variant).collect()
+    if names.is_empty() { &all } else { names }
+        .iter()
+        .map(variant)
+        .collect()
 }
 
 fn drop_tasks(route: &mut Route, goes: fn(&Task) -> bool) {
-    route.layers.iter_mut().filter(|layer| goes(&layer.task)).for_each(|layer| layer.task = Task::None);
+    route
+        .layers
+        .iter_mut()
+        .filter(|layer| goes(&layer.task))
+        .for_each(|layer| layer.task = Task::None);
 }
 
 impl Variant {
@@ -47,9 +65,11 @@ impl Variant {
         match self.name.as_str() {
             "polarity" => each(|route| drop_tasks(route, |task| matches!(task, Task::Polarity(_)))),
             "order" => each(|route| drop_tasks(route, |task| matches!(task, Task::Order))),
-            "abstain" => {
-                each(|route| route.decisions.retain(|decision| !matches!(decision.kind, DecisionKind::Abstain(_))))
-            }
+            "abstain" => each(|route| {
+                route
+                    .decisions
+                    .retain(|decision| !matches!(decision.kind, DecisionKind::Abstain(_)))
+            }),
             "margin" => each(|route| route.threshold = 0),
             "ask" => self.techniques.ask = false,
             "prompt" => self.techniques.prompt = false,
@@ -68,10 +88,25 @@ impl Variant {
         };
         let going: Vec<_> = self.program.rules.iter().map(goes).collect();
         let stays = |rule: usize| !going[rule];
-        let found = self.program.tables.routes.iter().flat_map(Route::rules).any(|rule| !stays(rule));
-        for layer in self.program.routes_mut().iter_mut().flat_map(|route| &mut route.layers) {
+        let found = self
+            .program
+            .tables
+            .routes
+            .iter()
+            .flat_map(Route::rules)
+            .any(|rule| !stays(rule));
+        for layer in self
+            .program
+            .routes_mut()
+            .iter_mut()
+            .flat_map(|route| &mut route.layers)
+        {
             layer.rules.retain(|rule| stays(*rule));
-            if let Task::Fixpoint(rules) | Task::States { handlers: rules, .. } = &mut layer.task {
+            if let Task::Fixpoint(rules)
+            | Task::States {
+                handlers: rules, ..
+            } = &mut layer.task
+            {
                 rules.retain(|&(rule, _)| stays(rule));
             }
         }

@@ -34,18 +34,49 @@ pub struct Manifest {
 impl Manifest {
     pub fn new(program: &Program, outcomes: &[Outcome], model: &ModelArguments) -> Self {
         let routes = &program.tables.routes;
-        let asks = routes.iter().flat_map(|route| &route.asks).map(|ask| &ask.settings);
-        let prompts =
-            routes.iter().map(|route| &route.fallback).chain(asks).filter_map(|settings| settings.prompt.as_ref());
-        let mut rules: Vec<_> =
-            program.sources.0.iter().map(|source| &source.text).chain(prompts).map(digest).collect();
+        let asks = routes
+            .iter()
+            .flat_map(|route| &route.asks)
+            .map(|ask| &ask.settings);
+        let prompts = routes
+            .iter()
+            .map(|route| &route.fallback)
+            .chain(asks)
+            .filter_map(|settings| settings.prompt.as_ref());
+        let mut rules: Vec<_> = program
+            .sources
+            .0
+            .iter()
+            .map(|source| &source.text)
+            .chain(prompts)
+            .map(digest)
+            .collect();
         rules.sort();
-        let ModelArguments { offline, concurrency, retries, max_calls, max_cost, price_in, price_out, .. } = model;
+        let ModelArguments {
+            offline,
+            concurrency,
+            retries,
+            max_calls,
+            max_cost,
+            price_in,
+            price_out,
+            ..
+        } = model;
         Self {
             tomc: env!("CARGO_PKG_VERSION").to_owned(),
             rules: digest(rules.concat()),
-            corpus: digest(outcomes.iter().map(|outcome| outcome.item.as_str()).collect::<String>()),
-            model: json!(model.model.as_ref().map(|name| json!({"name": name, "base_url": model.base_url}))),
+            corpus: digest(
+                outcomes
+                    .iter()
+                    .map(|outcome| outcome.item.as_str())
+                    .collect::<String>(),
+            ),
+            model: json!(
+                model
+                    .model
+                    .as_ref()
+                    .map(|name| json!({"name": name, "base_url": model.base_url}))
+            ),
             settings: json!({"offline": offline, "concurrency": concurrency, "timeout": model.timeout.as_secs_f64(), "retries": retries}),
             budgets: json!({"max_calls": max_calls, "max_cost": max_cost, "price_in": price_in, "price_out": price_out}),
         }
@@ -62,7 +93,12 @@ pub struct SavedRun {
 
 impl SavedRun {
     pub fn new(manifest: Manifest, outcomes: Vec<Outcome>) -> Self {
-        Self { format: FORMAT.to_owned(), version: VERSION, manifest, outcomes }
+        Self {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            manifest,
+            outcomes,
+        }
     }
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -99,14 +135,30 @@ pub struct Comparison {
 /// Items are paired by their content, so their ids and their order do not matter.
 pub fn compare(a: &SavedRun, b: &SavedRun) -> Result<Comparison> {
     let mut waiting: FxHashMap<&str, VecDeque<&Outcome>> = FxHashMap::default();
-    b.outcomes.iter().for_each(|outcome| waiting.entry(&outcome.item).or_default().push_back(outcome));
+    b.outcomes
+        .iter()
+        .for_each(|outcome| waiting.entry(&outcome.item).or_default().push_back(outcome));
     let (mut pairs, mut changed, mut paired) = (Pairs::default(), Vec::new(), 0);
     for before in &a.outcomes {
-        let Some(after) = waiting.get_mut(before.item.as_str()).and_then(VecDeque::pop_front) else { continue };
+        let Some(after) = waiting
+            .get_mut(before.item.as_str())
+            .and_then(VecDeque::pop_front)
+        else {
+            continue;
+        };
         paired += 1;
-        pairs.add(before.group, before.trial.strictly_right(), after.trial.strictly_right());
-        if (before.trial.status, &before.trial.choice) != (after.trial.status, &after.trial.choice) {
-            changed.push(Change { id: before.id.clone(), before: before.trial.clone(), after: after.trial.clone() });
+        pairs.add(
+            before.group,
+            before.trial.strictly_right(),
+            after.trial.strictly_right(),
+        );
+        if (before.trial.status, &before.trial.choice) != (after.trial.status, &after.trial.choice)
+        {
+            changed.push(Change {
+                id: before.id.clone(),
+                before: before.trial.clone(),
+                after: after.trial.clone(),
+            });
         }
     }
     let [first, second] = [a, b].map(|run| json!(run.manifest));
@@ -116,7 +168,9 @@ pub fn compare(a: &SavedRun, b: &SavedRun) -> Result<Comparison> {
         .flatten()
         .filter(|(part, value)| second[part] != **value)
         .map(|(part, _)| part.clone());
-    let effect = pairs.difference().context("the two runs share no labelled item")?;
+    let effect = pairs
+        .difference()
+        .context("the two runs share no labelled item")?;
     Ok(Comparison {
         effect,
         differs_in: differs_in.collect(),
@@ -127,30 +181,60 @@ pub fn compare(a: &SavedRun, b: &SavedRun) -> Result<Comparison> {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { effect, differs_in, unpaired, changed } = self;
+        let Self {
+            effect,
+            differs_in,
+            unpaired,
+            changed,
+        } = self;
         let row = [
-            vec![effect.items.to_string(), share(Some(effect.accuracy_before)), share(Some(effect.accuracy_after))],
+            vec![
+                effect.items.to_string(),
+                share(Some(effect.accuracy_before)),
+                share(Some(effect.accuracy_after)),
+            ],
             effect.cells(),
         ];
-        writeln!(out, "{}", table(&[&["items", "A", "B"][..], &Difference::HEADER].concat(), 0, [row.concat()]))?;
+        writeln!(
+            out,
+            "{}",
+            table(
+                &[&["items", "A", "B"][..], &Difference::HEADER].concat(),
+                0,
+                [row.concat()]
+            )
+        )?;
         writeln!(
             out,
             "The runs differ in: {}.",
-            if differs_in.is_empty() { "nothing".to_owned() } else { differs_in.join(", ") }
+            if differs_in.is_empty() {
+                "nothing".to_owned()
+            } else {
+                differs_in.join(", ")
+            }
         )?;
-        writeln!(out, "{} changed, and only one run has {unpaired}.", counted(changed.len(), "item"))?;
+        writeln!(
+            out,
+            "{} changed, and only one run has {unpaired}.",
+            counted(changed.len(), "item")
+        )?;
         let cell = |trial: &Trial| {
-            let mark = trial.strictly_right().map_or("", |right| if right { "right" } else { "wrong" });
+            let mark = trial
+                .strictly_right()
+                .map_or("", |right| if right { "right" } else { "wrong" });
             format!(
                 "{mark} ({}) {}",
                 json!(trial.status).as_str().unwrap_or_default(),
                 excerpt(trial.choice.as_deref().unwrap_or_default())
             )
         };
-        let rows = changed
-            .iter()
-            .take(MOST_CHANGES_PRINTED)
-            .map(|change| vec![change.id.to_string(), cell(&change.before), cell(&change.after)]);
+        let rows = changed.iter().take(MOST_CHANGES_PRINTED).map(|change| {
+            vec![
+                change.id.to_string(),
+                cell(&change.before),
+                cell(&change.after),
+            ]
+        });
         if !changed.is_empty() {
             write!(out, "\n{}", table(&["item", "A", "B"], 3, rows))?;
         }

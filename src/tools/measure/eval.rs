@@ -41,7 +41,11 @@ impl<'a> Plan<'a> {
             plan: self,
             grader: Grader::new(&self.program.tables.lexicon),
             solver: self.program.solver(),
-            variants: self.variants.iter().map(|variant| variant.program.solver()).collect(),
+            variants: self
+                .variants
+                .iter()
+                .map(|variant| variant.program.solver())
+                .collect(),
             explainer: self.keep_details.then(|| Explainer::new(self.program)),
         }
     }
@@ -54,16 +58,23 @@ impl<'a> Plan<'a> {
     ) -> Result<(Evaluation, Vec<Outcome>)> {
         let new_worker = || {
             let mut worker = self.worker();
-            move |loaded, place: &Place| worker.outcome(loaded, place, corpus_of(place, &corpus.paths))
+            move |loaded, place: &Place| {
+                worker.outcome(loaded, place, corpus_of(place, &corpus.paths))
+            }
         };
         let mut scorer = Scorer::new(self.variants.iter().map(|variant| variant.name.clone()));
-        let (progress, mut kept, mut errors, mut fatal) = (Progress::new(corpus, true), Vec::new(), 0, None);
+        let (progress, mut kept, mut errors, mut fatal) =
+            (Progress::new(corpus, true), Vec::new(), 0, None);
         let finished = map_at_pace(corpus, pace, new_worker, |outcomes| {
             for outcome in outcomes {
-                let outcome = outcome.map_err(|stop| std::io::Error::other(fatal.insert(stop).clone()))?;
+                let outcome =
+                    outcome.map_err(|stop| std::io::Error::other(fatal.insert(stop).clone()))?;
                 errors += usize::from(outcome.trial.status == Status::Error);
                 if outcome.trial.status == Status::Error && errors <= MOST_ERRORS_NAMED {
-                    warn(format_args!("{}", outcome.reason.as_deref().unwrap_or_default()));
+                    warn(format_args!(
+                        "{}",
+                        outcome.reason.as_deref().unwrap_or_default()
+                    ));
                 }
                 scorer.add(&outcome);
                 kept.extend(self.keep_outcomes.then_some(outcome));
@@ -78,7 +89,12 @@ impl<'a> Plan<'a> {
 }
 
 impl Worker<'_> {
-    pub fn outcome(&mut self, loaded: Loaded, place: &Place, corpus: String) -> Result<Outcome, Fatal> {
+    pub fn outcome(
+        &mut self,
+        loaded: Loaded,
+        place: &Place,
+        corpus: String,
+    ) -> Result<Outcome, Fatal> {
         let Plan { program, model, .. } = self.plan;
         let settle = |solver: &mut _, solved: &_, techniques| {
             model.map_or(Ok(None), |model| model.settle(solver, solved, techniques))
@@ -88,22 +104,42 @@ impl Worker<'_> {
             let solved = solve_record(solver, loaded.clone(), place, model.is_some());
             let consulted = settle(solver, &solved, variant.techniques)?;
             let mut line = ResultLine::new(&solved, &variant.program.tables);
-            consulted.iter().for_each(|consulted| consulted.amend(&mut line));
+            consulted
+                .iter()
+                .for_each(|consulted| consulted.amend(&mut line));
             variants.push(Trial::new(&line, loaded.as_ref().ok(), &self.grader));
         }
         let solved = solve_record(&mut self.solver, loaded, place, model.is_some());
         let consulted = settle(&mut self.solver, &solved, Techniques::default())?;
-        let (mut line, item) = (ResultLine::new(&solved, &program.tables), solved.as_ref().ok().map(|(item, _)| item));
-        consulted.iter().for_each(|consulted| consulted.amend(&mut line));
-        let mut outcome = Outcome { variants, ..Outcome::new(&line, item, corpus, &self.grader) };
+        let (mut line, item) = (
+            ResultLine::new(&solved, &program.tables),
+            solved.as_ref().ok().map(|(item, _)| item),
+        );
+        consulted
+            .iter()
+            .for_each(|consulted| consulted.amend(&mut line));
+        let mut outcome = Outcome {
+            variants,
+            ..Outcome::new(&line, item, corpus, &self.grader)
+        };
         let record = consulted.as_ref().map(|consulted| &consulted.record);
-        (outcome.invalid, outcome.repaired) = record.map_or((0, 0), |record| (record.invalid, record.repaired));
+        (outcome.invalid, outcome.repaired) =
+            record.map_or((0, 0), |record| (record.invalid, record.repaired));
         if let (Some(item), Some(explainer)) = (item, &mut self.explainer) {
-            outcome.detail = Detail::new(item, explainer, record.map_or(&[], |record| &record.exchanges));
+            outcome.detail = Detail::new(
+                item,
+                explainer,
+                record.map_or(&[], |record| &record.exchanges),
+            );
         }
         if let (Some(item), Some(model), true) = (item, model, self.plan.baseline) {
             let alone = model.alone(item)?;
-            let mut line = ResultLine { status: Status::Unresolved, answer: None, guess: None, ..line };
+            let mut line = ResultLine {
+                status: Status::Unresolved,
+                answer: None,
+                guess: None,
+                ..line
+            };
             alone.amend(&mut line);
             outcome.baseline = Some(Trial::new(&line, Some(item), &self.grader));
         }

@@ -24,13 +24,21 @@ pub struct Trial {
 impl Trial {
     pub fn new(line: &ResultLine, item: Option<&Item>, grader: &Grader) -> Self {
         let choice = line.answer.or(line.guess);
-        let right = item.filter(|_| line.status != Status::Error).and_then(|item| grader.is_right(item, choice));
-        Self { status: line.status, choice: choice.map(str::to_owned), right, usage: line.usage.unwrap_or_default() }
+        let right = item
+            .filter(|_| line.status != Status::Error)
+            .and_then(|item| grader.is_right(item, choice));
+        Self {
+            status: line.status,
+            choice: choice.map(str::to_owned),
+            right,
+            usage: line.usage.unwrap_or_default(),
+        }
     }
 
     /// An unresolved item is wrong, whatever its guess.
     pub fn strictly_right(&self) -> Option<bool> {
-        self.right.map(|right| right && self.status != Status::Unresolved)
+        self.right
+            .map(|right| right && self.status != Status::Unresolved)
     }
 }
 
@@ -72,14 +80,25 @@ pub struct Detail {
 
 impl Detail {
     pub fn new(item: &Item, explainer: &mut Explainer, exchanges: &[Exchange]) -> Option<Self> {
-        let explanation = explainer.explain((&item.story, &item.question, &item.options)).ok()?;
+        let explanation = explainer
+            .explain((&item.story, &item.question, &item.options))
+            .ok()?;
         Some(Self {
             story: explainer.segments(item.story.len(), explanation.route.as_deref()),
             question: item.question.clone(),
             options: item.options.clone(),
             label: item.answer.clone(),
-            proof: explanation.proof.iter().chain(&explanation.failed).map(ToString::to_string).collect(),
-            timeline: explanation.timeline.iter().map(ToString::to_string).collect(),
+            proof: explanation
+                .proof
+                .iter()
+                .chain(&explanation.failed)
+                .map(ToString::to_string)
+                .collect(),
+            timeline: explanation
+                .timeline
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             exchanges: exchanges.to_vec(),
         })
     }
@@ -88,12 +107,14 @@ impl Detail {
 fn item_digest(item: &Item) -> String {
     let mut options: Vec<_> = item.options.iter().collect();
     options.sort();
-    digest(serde_json::json!([item.story, item.question, options, item.answer]).to_string())[..32].to_owned()
+    digest(serde_json::json!([item.story, item.question, options, item.answer]).to_string())[..32]
+        .to_owned()
 }
 
 pub fn group_digest(corpus: &str, item: &Item) -> u64 {
     // Short enough for the numbers of any JSON reader.
-    u64::from_str_radix(&digest([corpus, group_of(item)].join("\n"))[..13], 16).expect("a digest is hexadecimal")
+    u64::from_str_radix(&digest([corpus, group_of(item)].join("\n"))[..13], 16)
+        .expect("a digest is hexadecimal")
 }
 
 impl Outcome {
@@ -123,8 +144,15 @@ pub fn corpus_of(place: &Place, named: &[PathBuf]) -> String {
     let corpus = named
         .iter()
         .find(|path| file.starts_with(path))
-        .map_or(file, |path| file.ancestors().skip(1).find(|folder| folder.parent() == Some(path)).unwrap_or(path));
+        .map_or(file, |path| {
+            file.ancestors()
+                .skip(1)
+                .find(|folder| folder.parent() == Some(path))
+                .unwrap_or(path)
+        });
     let shares_name = |other: &PathBuf| other != corpus && other.file_name() == corpus.file_name();
-    let name = corpus.file_name().filter(|_| !named.iter().any(shares_name));
+    let name = corpus
+        .file_name()
+        .filter(|_| !named.iter().any(shares_name));
     name.map_or(corpus, Path::new).display().to_string()
 }

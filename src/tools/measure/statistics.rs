@@ -22,19 +22,29 @@ impl Groups {
 
 /// The 95% percentile bootstrap interval of the mean over some strata of each one's mean.
 pub fn interval<'a>(strata: impl IntoIterator<Item = &'a Groups>) -> Option<[f64; 2]> {
-    let mut strata: Vec<Vec<_>> = strata.into_iter().map(|groups| groups.0.values().copied().collect()).collect();
+    let mut strata: Vec<Vec<_>> = strata
+        .into_iter()
+        .map(|groups| groups.0.values().copied().collect())
+        .collect();
     strata.retain(|groups| !groups.is_empty());
     // The interval must not depend on the order of the items.
     strata.iter_mut().for_each(|groups| groups.sort_unstable());
-    let resamples = MOST_DRAWS.checked_div(strata.iter().map(Vec::len).sum())?.clamp(FEWEST_RESAMPLES, RESAMPLES);
+    let resamples = MOST_DRAWS
+        .checked_div(strata.iter().map(Vec::len).sum())?
+        .clamp(FEWEST_RESAMPLES, RESAMPLES);
     let mut random = fastrand::Rng::with_seed(0);
     let mut resample = |groups: &Vec<(i32, u32)>| {
-        let drawn = groups.iter().map(|_| groups[random.u32(..groups.len() as u32) as usize]);
-        let (sum, count) = drawn.fold((0, 0), |(sum, count), (a, b)| (sum + i64::from(a), count + i64::from(b)));
+        let drawn = groups
+            .iter()
+            .map(|_| groups[random.u32(..groups.len() as u32) as usize]);
+        let (sum, count) = drawn.fold((0, 0), |(sum, count), (a, b)| {
+            (sum + i64::from(a), count + i64::from(b))
+        });
         sum as f64 / count as f64
     };
-    let mut means: Vec<_> =
-        (0..resamples).map(|_| strata.iter().map(&mut resample).sum::<f64>() / strata.len() as f64).collect();
+    let mut means: Vec<_> = (0..resamples)
+        .map(|_| strata.iter().map(&mut resample).sum::<f64>() / strata.len() as f64)
+        .collect();
     means.sort_by(f64::total_cmp);
     Some([means[resamples / 40], means[resamples - 1 - resamples / 40]])
 }
@@ -70,7 +80,9 @@ pub struct Difference {
 impl Pairs {
     /// An item that lacks a score on either side is left out.
     pub fn add(&mut self, group: u64, before: Option<bool>, after: Option<bool>) {
-        let Some((before, after)) = before.zip(after) else { return };
+        let Some((before, after)) = before.zip(after) else {
+            return;
+        };
         self.items += 1;
         self.right_before += usize::from(before);
         self.fixed += usize::from(after && !before);
@@ -79,10 +91,19 @@ impl Pairs {
     }
 
     pub fn difference(&self) -> Option<Difference> {
-        let Self { items, right_before, fixed, broken, .. } = *self;
+        let Self {
+            items,
+            right_before,
+            fixed,
+            broken,
+            ..
+        } = *self;
         let [accuracy_before, accuracy_after] =
             [right_before, right_before + fixed - broken].map(|right| right as f64 / items as f64);
-        let (difference, interval) = ((fixed as f64 - broken as f64) / items as f64, interval([&self.groups])?);
+        let (difference, interval) = (
+            (fixed as f64 - broken as f64) / items as f64,
+            interval([&self.groups])?,
+        );
         Some(Difference {
             items,
             accuracy_before,
@@ -100,9 +121,26 @@ impl Difference {
     pub const HEADER: [&str; 5] = ["difference", "95% interval", "fixed", "broken", "McNemar p"];
 
     pub fn cells(&self) -> Vec<String> {
-        let Self { difference, interval: [low, high], fixed, broken, mcnemar_p: p, .. } = self;
-        let p = if *p < 0.001 { format!("{p:.1e}") } else { format!("{p:.3}") };
-        vec![format!("{difference:+.3}"), format!("{low:+.3} to {high:+.3}"), fixed.to_string(), broken.to_string(), p]
+        let Self {
+            difference,
+            interval: [low, high],
+            fixed,
+            broken,
+            mcnemar_p: p,
+            ..
+        } = self;
+        let p = if *p < 0.001 {
+            format!("{p:.1e}")
+        } else {
+            format!("{p:.3}")
+        };
+        vec![
+            format!("{difference:+.3}"),
+            format!("{low:+.3} to {high:+.3}"),
+            fixed.to_string(),
+            broken.to_string(),
+            p,
+        ]
     }
 }
 
@@ -120,7 +158,10 @@ mod tests {
             (121, 59, 4.4344492637551645e-06),
             (900, 1000, 0.023108845108901193),
         ] {
-            assert!((mcnemar(fixed, broken) / p - 1.0).abs() < 1e-9, "{fixed} against {broken}");
+            assert!(
+                (mcnemar(fixed, broken) / p - 1.0).abs() < 1e-9,
+                "{fixed} against {broken}"
+            );
         }
         assert_eq!(mcnemar(0, 0), 1.0);
     }
@@ -131,9 +172,13 @@ mod tests {
     fn the_interval_agrees_with_scipy() {
         let mut groups = Groups::default();
         for group in 0..60 {
-            (0..1 + group % 5).for_each(|item| groups.add(group, i32::from(group % 3 != 0 || item == 2)));
+            (0..1 + group % 5)
+                .for_each(|item| groups.add(group, i32::from(group % 3 != 0 || item == 2)));
         }
         let [low, high] = interval([&groups]).unwrap();
-        assert!((low - 0.6264).abs() < 0.004 && (high - 0.8333).abs() < 0.004, "{low} to {high}");
+        assert!(
+            (low - 0.6264).abs() < 0.004 && (high - 0.8333).abs() < 0.004,
+            "{low} to {high}"
+        );
     }
 }

@@ -66,7 +66,11 @@ struct Draft {
 impl Run<'_> {
     pub fn refine(&self, repeats: usize) -> Result<RefineReport> {
         let first = self.score_sound(self.start.clone())?;
-        Ok(RefineReport::new((1..=repeats).map(|repeat| self.repeat(repeat, &first)).collect::<Result<_>>()?))
+        Ok(RefineReport::new(
+            (1..=repeats)
+                .map(|repeat| self.repeat(repeat, &first))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     fn outcomes(&self, program: &Executable, part: usize) -> Result<Vec<Outcome>> {
@@ -74,11 +78,18 @@ impl Run<'_> {
     }
 
     fn score(&self, pack: Pack, program: Executable) -> Result<Scored> {
-        Ok(Scored { seen: self.outcomes(&program, 0)?, gate: self.outcomes(&program, 1)?, pack, program })
+        Ok(Scored {
+            seen: self.outcomes(&program, 0)?,
+            gate: self.outcomes(&program, 1)?,
+            pack,
+            program,
+        })
     }
 
     fn score_sound(&self, pack: Pack) -> Result<Scored> {
-        let program = pack.build()?.map_err(|problem| anyhow!("the rules must pass their tests first:\n{problem}"))?;
+        let program = pack
+            .build()?
+            .map_err(|problem| anyhow!("the rules must pass their tests first:\n{problem}"))?;
         self.score(pack, program)
     }
 
@@ -86,10 +97,19 @@ impl Run<'_> {
         let (mut rounds, end) = (self.store.rounds(repeat)?, self.store.ending_folder(repeat));
         let rules = end.join(pack::FOLDER);
         if let Some(ending) = record::read(&end)? {
-            return Ok(Repeat { rounds, ending, rules });
+            return Ok(Repeat {
+                rounds,
+                ending,
+                rules,
+            });
         }
-        let kept = rounds.iter().rfind(|round| round.kept).map(|kept| self.store.round_folder(repeat, kept.round));
-        let mut best = kept.map(|kept| self.score_sound(Pack::read_folder(&kept.join(pack::FOLDER))?)).transpose()?;
+        let kept = rounds
+            .iter()
+            .rfind(|round| round.kept)
+            .map(|kept| self.store.round_folder(repeat, kept.round));
+        let mut best = kept
+            .map(|kept| self.score_sound(Pack::read_folder(&kept.join(pack::FOLDER))?))
+            .transpose()?;
         let mut stopped = None;
         while rounds.len() < self.rounds && stopped.is_none() {
             let (current, started) = (best.as_ref().unwrap_or(first), Instant::now());
@@ -100,9 +120,21 @@ impl Run<'_> {
             }
             let (mut round, candidate) = self.judge(rounds.len() + 1, current, &mut draft)?;
             round.cost.seconds = started.elapsed().as_secs_f64();
-            draft.transcript.push(("change.diff".into(), current.pack.diff(&draft.pack)));
-            record::freeze(&self.store.round_folder(repeat, round.round), &round, &draft.pack, &draft.transcript)?;
-            drop(writeln!(std::io::stderr(), "round {}: {}", round.round, round.verdict));
+            draft
+                .transcript
+                .push(("change.diff".into(), current.pack.diff(&draft.pack)));
+            record::freeze(
+                &self.store.round_folder(repeat, round.round),
+                &round,
+                &draft.pack,
+                &draft.transcript,
+            )?;
+            drop(writeln!(
+                std::io::stderr(),
+                "round {}: {}",
+                round.round,
+                round.verdict
+            ));
             best = candidate.filter(|_| round.kept).or(best);
             rounds.push(round);
         }
@@ -111,22 +143,51 @@ impl Run<'_> {
             stopped: stopped.map(str::to_owned),
             seen: Comparison::new(&first.seen, &last.seen),
             gate: Comparison::new(&first.gate, &last.gate),
-            test: Comparison::new(&self.outcomes(&first.program, 2)?, &self.outcomes(&last.program, 2)?),
+            test: Comparison::new(
+                &self.outcomes(&first.program, 2)?,
+                &self.outcomes(&last.program, 2)?,
+            ),
         };
-        record::freeze(&end, &ending, &last.pack, &[("change.diff".into(), first.pack.diff(&last.pack))])?;
-        Ok(Repeat { rounds, ending, rules })
+        record::freeze(
+            &end,
+            &ending,
+            &last.pack,
+            &[("change.diff".into(), first.pack.diff(&last.pack))],
+        )?;
+        Ok(Repeat {
+            rounds,
+            ending,
+            rules,
+        })
     }
 
     /// Asks the builder until its pack compiles and passes its tests.
     fn draft(&self, repeat: usize, current: &Scored, earlier: &[Round]) -> Result<Draft> {
         let seen = &self.parts[0];
         let digest = &task::digest(&current.program, seen, &current.seen, self.seed);
-        let history: Vec<_> = earlier.iter().map(|round| format!("Round {}: {}", round.round, round.verdict)).collect();
-        let (mut draft, mut problem) = (Draft { pack: current.pack.clone(), ..Draft::default() }, None);
+        let history: Vec<_> = earlier
+            .iter()
+            .map(|round| format!("Round {}: {}", round.round, round.verdict))
+            .collect();
+        let (mut draft, mut problem) = (
+            Draft {
+                pack: current.pack.clone(),
+                ..Draft::default()
+            },
+            None,
+        );
         let in_folder = matches!(self.builder, Builder::Command { .. });
         for repairs in 0..=MOST_REPAIRS {
             let (files, reference) = (&draft.pack, task::REFERENCE);
-            let task = Task { in_folder, reference, files, digest, history: &history, problem: problem.take() }.text();
+            let task = Task {
+                in_folder,
+                reference,
+                files,
+                digest,
+                history: &history,
+                problem: problem.take(),
+            }
+            .text();
             let seed = ((repeat - 1) * self.rounds + earlier.len()) * (MOST_REPAIRS + 1) + repairs;
             let attempt = self.builder.revise(&task, &draft.pack, seen, seed as u64)?;
             if let Revision::Withheld(limit) = attempt.revision {
@@ -138,18 +199,36 @@ impl Run<'_> {
             }
             draft.repairs = repairs;
             draft.cost.builder += attempt.usage;
-            draft
-                .transcript
-                .extend([(format!("task-{repairs}.md"), task), (format!("reply-{repairs}.md"), attempt.said)]);
+            draft.transcript.extend([
+                (format!("task-{repairs}.md"), task),
+                (format!("reply-{repairs}.md"), attempt.said),
+            ]);
             let fault = match attempt.revision {
                 // Nothing is frozen, so that the round is tried again once the server is mended.
-                Revision::Failed(why) if !in_folder && repairs == 0 => bail!("the builder gave no reply: {why}"),
-                Revision::Failed(why) => return Ok(Draft { verdict: format!("the builder failed: {why}"), ..draft }),
+                Revision::Failed(why) if !in_folder && repairs == 0 => {
+                    bail!("the builder gave no reply: {why}")
+                }
+                Revision::Failed(why) => {
+                    return Ok(Draft {
+                        verdict: format!("the builder failed: {why}"),
+                        ..draft
+                    });
+                }
                 Revision::Pack(pack) if pack == current.pack => {
-                    return Ok(Draft { pack, verdict: "the builder changed nothing".into(), ..draft });
+                    return Ok(Draft {
+                        pack,
+                        verdict: "the builder changed nothing".into(),
+                        ..draft
+                    });
                 }
                 Revision::Pack(pack) => match pack.build()? {
-                    Ok(program) => return Ok(Draft { pack, program: Some(program), ..draft }),
+                    Ok(program) => {
+                        return Ok(Draft {
+                            pack,
+                            program: Some(program),
+                            ..draft
+                        });
+                    }
                     Err(fault) => {
                         draft.pack = pack;
                         fault
@@ -160,23 +239,54 @@ impl Run<'_> {
             };
             problem = Some(task::shorten(&fault));
         }
-        Ok(Draft { verdict: format!("refused: it is still broken after {MOST_REPAIRS} repairs"), ..draft })
+        Ok(Draft {
+            verdict: format!("refused: it is still broken after {MOST_REPAIRS} repairs"),
+            ..draft
+        })
     }
 
-    fn judge(&self, number: usize, current: &Scored, draft: &mut Draft) -> Result<(Round, Option<Scored>)> {
+    fn judge(
+        &self,
+        number: usize,
+        current: &Scored,
+        draft: &mut Draft,
+    ) -> Result<(Round, Option<Scored>)> {
         let (verdict, repairs, cost) = (draft.verdict.clone(), draft.repairs, draft.cost.clone());
-        let mut round = Round { round: number, kept: false, verdict, repairs, seen: None, gate: None, cost };
-        let Some(program) = draft.program.take() else { return Ok((round, None)) };
+        let mut round = Round {
+            round: number,
+            kept: false,
+            verdict,
+            repairs,
+            seen: None,
+            gate: None,
+            cost,
+        };
+        let Some(program) = draft.program.take() else {
+            return Ok((round, None));
+        };
         let candidate = self.score(draft.pack.clone(), program)?;
-        candidate.seen.iter().chain(&candidate.gate).for_each(|outcome| round.cost.target += outcome.trial.usage);
+        candidate
+            .seen
+            .iter()
+            .chain(&candidate.gate)
+            .for_each(|outcome| round.cost.target += outcome.trial.usage);
         round.seen = Some(Comparison::new(&current.seen, &candidate.seen));
-        let objection = round.gate.insert(Comparison::new(&current.gate, &candidate.gate)).objection(self.precision);
+        let objection = round
+            .gate
+            .insert(Comparison::new(&current.gate, &candidate.gate))
+            .objection(self.precision);
         let objection = objection.or_else(|| {
-            let adds = |part: &Vec<_>| gate::adds_fuzz_finding(&current.program, &candidate.program, part, self.seed);
-            self.parts[..2].iter().any(adds).then_some("it adds a fuzz finding")
+            let adds = |part: &Vec<_>| {
+                gate::adds_fuzz_finding(&current.program, &candidate.program, part, self.seed)
+            };
+            self.parts[..2]
+                .iter()
+                .any(adds)
+                .then_some("it adds a fuzz finding")
         });
         round.kept = objection.is_none();
-        round.verdict = objection.map_or("kept".into(), |objection| format!("refused: {objection}"));
+        round.verdict =
+            objection.map_or("kept".into(), |objection| format!("refused: {objection}"));
         Ok((round, Some(candidate)))
     }
 }

@@ -25,7 +25,8 @@ impl Pack {
         while let Some(entry) = pending.pop() {
             pending.extend(entry.children());
             let text = entry.as_file().and_then(|file| file.contents_utf8());
-            pack.0.extend(text.map(|text| (entry.path().to_owned(), text.to_owned())));
+            pack.0
+                .extend(text.map(|text| (entry.path().to_owned(), text.to_owned())));
         }
         pack
     }
@@ -36,18 +37,24 @@ impl Pack {
 
     /// A file outside the folder is never read, whatever link or path leads to it.
     pub fn read(folder: &Path, rule_files: &[PathBuf]) -> Result<Self> {
-        let root = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
+        let root = folder
+            .canonicalize()
+            .with_context(|| format!("cannot read {}", folder.display()))?;
         let inside = |file: &Path| {
             let real = file.canonicalize().ok().filter(|real| real.is_file())?;
             Some(real.strip_prefix(&root).ok()?.to_owned())
         };
         let mut pack = Self::default();
         for file in rule_files {
-            let Some(path) = inside(file) else { bail!("{} is no file inside its pack", file.display()) };
+            let Some(path) = inside(file) else {
+                bail!("{} is no file inside its pack", file.display())
+            };
             let text = read_text(file)?;
             // One that is missing is for the compiler to report.
-            for prompt in prompt_files(&text).filter_map(|name| inside(&file.with_file_name(name))) {
-                pack.0.insert(prompt.clone(), read_text(&root.join(prompt))?);
+            for prompt in prompt_files(&text).filter_map(|name| inside(&file.with_file_name(name)))
+            {
+                pack.0
+                    .insert(prompt.clone(), read_text(&root.join(prompt))?);
             }
             pack.0.insert(path, text);
         }
@@ -68,38 +75,66 @@ impl Pack {
         let folder = tempfile::tempdir()?;
         let root = folder.path().canonicalize()?;
         self.write(&root)?;
-        let texts = self.0.iter().map(|(path, text)| (root.join(path), text.clone())).collect();
-        let files = self.0.keys().filter(|path| is_rule_file(path)).map(|path| root.join(path)).collect();
+        let texts = self
+            .0
+            .iter()
+            .map(|(path, text)| (root.join(path), text.clone()))
+            .collect();
+        let files = self
+            .0
+            .keys()
+            .filter(|path| is_rule_file(path))
+            .map(|path| root.join(path))
+            .collect();
         let compilation = match load_in((FOLDER.into(), root), files, &texts) {
             Ok(modules) => compile_modules(modules, Scrutiny::Everything),
             Err(unreadable) => return Ok(Err(unreadable.to_string())),
         };
         let errors = compilation.errors().take(MOST_DIAGNOSTICS);
-        let errors: Vec<_> = errors.map(|error| error.render(compilation.sources(), false)).collect();
+        let errors: Vec<_> = errors
+            .map(|error| error.render(compilation.sources(), false))
+            .collect();
         let Some(program) = compilation.into_program().map(Executable::from) else {
             return Ok(Err(errors.join("\n\n")));
         };
         let tests = testing::run(&program, "");
-        Ok(if tests.failed > 0 { Err(tests.to_string()) } else { Ok(program) })
+        Ok(if tests.failed > 0 {
+            Err(tests.to_string())
+        } else {
+            Ok(program)
+        })
     }
 
     pub fn diff(&self, later: &Self) -> String {
         let paths: BTreeSet<_> = self.0.keys().chain(later.0.keys()).collect();
         let of_file = |path: &PathBuf| {
-            let [before, after] = [self, later].map(|pack| pack.0.get(path).map_or("", String::as_str));
+            let [before, after] =
+                [self, later].map(|pack| pack.0.get(path).map_or("", String::as_str));
             let [old_name, new_name] = ["a", "b"].map(|side| format!("{side}/{}", path.display()));
-            similar::TextDiff::from_lines(before, after).unified_diff().header(&old_name, &new_name).to_string()
+            similar::TextDiff::from_lines(before, after)
+                .unified_diff()
+                .header(&old_name, &new_name)
+                .to_string()
         };
         paths.into_iter().map(of_file).collect()
     }
 }
 
 pub fn is_rule_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
 }
 
 fn prompt_files(rules: &str) -> impl Iterator<Item = String> {
-    let lexemes: Vec<_> = lex(0, rules).into_iter().filter(|lexeme| !lexeme.is_trivia()).collect();
-    let settings = lexemes.windows(2).filter(|pair| pair[0].text == "prompt_file" && pair[1].kind == Kind::String);
-    settings.map(|pair| unquote(pair[1].text)).collect::<Vec<_>>().into_iter()
+    let lexemes: Vec<_> = lex(0, rules)
+        .into_iter()
+        .filter(|lexeme| !lexeme.is_trivia())
+        .collect();
+    let settings = lexemes
+        .windows(2)
+        .filter(|pair| pair[0].text == "prompt_file" && pair[1].kind == Kind::String);
+    settings
+        .map(|pair| unquote(pair[1].text))
+        .collect::<Vec<_>>()
+        .into_iter()
 }

@@ -59,27 +59,46 @@ impl Store {
         let (file, shown) = (folder.join(RUN_FILE), folder.display());
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {shown}"))?;
         if !file.exists() {
-            if folder.read_dir()?.flatten().any(|entry| !entry.file_name().to_string_lossy().starts_with(PARTIAL)) {
+            if folder
+                .read_dir()?
+                .flatten()
+                .any(|entry| !entry.file_name().to_string_lossy().starts_with(PARTIAL))
+            {
                 bail!("{shown} holds other files; give an empty folder, or one of a run to resume");
             }
             let partial = folder.join(PARTIAL);
             std::fs::write(
                 &partial,
-                format!("{:#}\n", json!({"format": FORMAT, "version": VERSION, "settings": settings})),
+                format!(
+                    "{:#}\n",
+                    json!({"format": FORMAT, "version": VERSION, "settings": settings})
+                ),
             )?;
             std::fs::rename(partial, &file)?;
         }
         let (stored, lock): (Json, _) = (read_json(&file)?, File::open(&file)?);
         if stored["format"] != FORMAT || stored["version"] != VERSION {
-            bail!("{} is no run of `refine`, or is one of a later tomc", file.display());
+            bail!(
+                "{} is no run of `refine`, or is one of a later tomc",
+                file.display()
+            );
         }
-        let differs =
-            settings.as_object().into_iter().flatten().find(|(key, value)| stored["settings"][key] != **value);
+        let differs = settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .find(|(key, value)| stored["settings"][key] != **value);
         if let Some((key, _)) = differs {
-            bail!("the run in {shown} differs from this one in its {key}; give the same, or another folder");
+            bail!(
+                "the run in {shown} differs from this one in its {key}; give the same, or another folder"
+            );
         }
-        lock.try_lock().with_context(|| format!("another run is using {shown}"))?;
-        Ok(Self { folder: folder.to_owned(), _lock: lock })
+        lock.try_lock()
+            .with_context(|| format!("another run is using {shown}"))?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            _lock: lock,
+        })
     }
 
     pub fn round_folder(&self, repeat: usize, round: usize) -> PathBuf {
@@ -91,14 +110,18 @@ impl Store {
     }
 
     pub fn rounds(&self, repeat: usize) -> Result<Vec<Round>> {
-        (1..).map_while(|round| read(&self.round_folder(repeat, round)).transpose()).collect()
+        (1..)
+            .map_while(|round| read(&self.round_folder(repeat, round)).transpose())
+            .collect()
     }
 
     /// What the builder took before this process started.
     pub fn builder_usage(&self) -> Result<Usage> {
         let mut usage = Usage::default();
         for repeat in (1..).take_while(|&repeat| self.round_folder(repeat, 1).exists()) {
-            self.rounds(repeat)?.iter().for_each(|round| usage += round.cost.builder);
+            self.rounds(repeat)?
+                .iter()
+                .for_each(|round| usage += round.cost.builder);
         }
         Ok(usage)
     }
@@ -111,18 +134,33 @@ fn read_json<T: DeserializeOwned>(file: &Path) -> Result<T> {
 
 /// The record of a snapshot, if there is one.
 pub fn read<T: DeserializeOwned>(snapshot: &Path) -> Result<Option<T>> {
-    snapshot.exists().then(|| read_json(&snapshot.join(RECORD_FILE))).transpose()
+    snapshot
+        .exists()
+        .then(|| read_json(&snapshot.join(RECORD_FILE)))
+        .transpose()
 }
 
 /// Writes a snapshot: a record, a pack and some other files. It is never written again.
-pub fn freeze(snapshot: &Path, record: &impl Serialize, pack: &Pack, others: &[(String, String)]) -> Result<()> {
+pub fn freeze(
+    snapshot: &Path,
+    record: &impl Serialize,
+    pack: &Pack,
+    others: &[(String, String)],
+) -> Result<()> {
     let write = || {
         let parent = snapshot.parent().context("it has no parent")?;
         std::fs::create_dir_all(parent)?;
-        let partial = tempfile::Builder::new().prefix(PARTIAL).tempdir_in(parent)?;
+        let partial = tempfile::Builder::new()
+            .prefix(PARTIAL)
+            .tempdir_in(parent)?;
         pack.write(&partial.path().join(FOLDER))?;
-        std::fs::write(partial.path().join(RECORD_FILE), format!("{:#}\n", json!(record)))?;
-        others.iter().try_for_each(|(name, text)| std::fs::write(partial.path().join(name), text))?;
+        std::fs::write(
+            partial.path().join(RECORD_FILE),
+            format!("{:#}\n", json!(record)),
+        )?;
+        others
+            .iter()
+            .try_for_each(|(name, text)| std::fs::write(partial.path().join(name), text))?;
         anyhow::Ok(std::fs::rename(partial.path(), snapshot)?)
     };
     write().with_context(|| format!("cannot write {}", snapshot.display()))

@@ -34,15 +34,32 @@ pub struct RefineReport {
 
 impl RefineReport {
     pub fn new(repeats: Vec<Repeat>) -> Self {
-        let gains = || repeats.iter().map(|repeat| repeat.ending.test.gain.difference);
+        let gains = || {
+            repeats
+                .iter()
+                .map(|repeat| repeat.ending.test.gain.difference)
+        };
         let test_gain = Spread {
             least: gains().fold(f64::INFINITY, f64::min),
             mean: gains().sum::<f64>() / repeats.len() as f64,
             most: gains().fold(f64::NEG_INFINITY, f64::max),
         };
-        let improved = repeats.iter().rev().filter(|repeat| repeat.rounds.iter().any(|round| round.kept));
-        let best = improved.max_by(|a, b| a.ending.gate.gain.difference.total_cmp(&b.ending.gate.gain.difference));
-        Self { rules: best.map(|repeat| repeat.rules.clone()), test_gain, repeats }
+        let improved = repeats
+            .iter()
+            .rev()
+            .filter(|repeat| repeat.rounds.iter().any(|round| round.kept));
+        let best = improved.max_by(|a, b| {
+            a.ending
+                .gate
+                .gain
+                .difference
+                .total_cmp(&b.ending.gate.gain.difference)
+        });
+        Self {
+            rules: best.map(|repeat| repeat.rules.clone()),
+            test_gain,
+            repeats,
+        }
     }
 
     /// Whether there was a revision to judge, and none was kept.
@@ -54,21 +71,81 @@ impl RefineReport {
 
 impl fmt::Display for Repeat {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let gain = |scores: &Option<Comparison>| scores.as_ref().map_or("-".into(), |it| it.gain.cells().remove(0));
-        let rounds = self.rounds.iter().map(|Round { round, verdict, repairs, seen, gate, cost, .. }| {
-            let tokens = cost.builder.tokens_in + cost.builder.tokens_out;
-            let figures = [repairs.to_string(), gain(seen), gain(gate), tokens.to_string()];
-            [round.to_string(), verdict.clone()].into_iter().chain(figures).collect()
-        });
-        writeln!(out, "{}", table(&["round", "verdict", "repairs", "seen", "gate", "builder tokens"], 2, rounds))?;
-        let Ending { stopped, seen, gate, test } = &self.ending;
-        stopped.iter().try_for_each(|limit| writeln!(out, "stopped early: for the builder, {limit}\n"))?;
-        let parts =
-            [("seen", seen), ("gate", gate), ("test", test)].map(|(name, Comparison { before, after, gain })| {
+        let gain = |scores: &Option<Comparison>| {
+            scores
+                .as_ref()
+                .map_or("-".into(), |it| it.gain.cells().remove(0))
+        };
+        let rounds = self.rounds.iter().map(
+            |Round {
+                 round,
+                 verdict,
+                 repairs,
+                 seen,
+                 gate,
+                 cost,
+                 ..
+             }| {
+                let tokens = cost.builder.tokens_in + cost.builder.tokens_out;
+                let figures = [
+                    repairs.to_string(),
+                    gain(seen),
+                    gain(gate),
+                    tokens.to_string(),
+                ];
+                [round.to_string(), verdict.clone()]
+                    .into_iter()
+                    .chain(figures)
+                    .collect()
+            },
+        );
+        writeln!(
+            out,
+            "{}",
+            table(
+                &[
+                    "round",
+                    "verdict",
+                    "repairs",
+                    "seen",
+                    "gate",
+                    "builder tokens"
+                ],
+                2,
+                rounds
+            )
+        )?;
+        let Ending {
+            stopped,
+            seen,
+            gate,
+            test,
+        } = &self.ending;
+        stopped
+            .iter()
+            .try_for_each(|limit| writeln!(out, "stopped early: for the builder, {limit}\n"))?;
+        let parts = [("seen", seen), ("gate", gate), ("test", test)].map(
+            |(
+                name,
+                Comparison {
+                    before,
+                    after,
+                    gain,
+                },
+            )| {
                 let scores = [before.accuracy, after.accuracy, after.precision].map(share);
-                [name.to_owned(), gain.items.to_string()].into_iter().chain(scores).chain(gain.cells()).collect()
-            });
-        let header = [&["part", "items", "before", "after", "precision"][..], &Difference::HEADER].concat();
+                [name.to_owned(), gain.items.to_string()]
+                    .into_iter()
+                    .chain(scores)
+                    .chain(gain.cells())
+                    .collect()
+            },
+        );
+        let header = [
+            &["part", "items", "before", "after", "precision"][..],
+            &Difference::HEADER,
+        ]
+        .concat();
         writeln!(out, "{}", table(&header, 1, parts))
     }
 }
@@ -78,9 +155,15 @@ impl fmt::Display for RefineReport {
         if let [only] = &self.repeats[..] {
             only.fmt(out)?;
         } else {
-            (1..).zip(&self.repeats).try_for_each(|(number, repeat)| write!(out, "repeat {number}\n\n{repeat}"))?;
-            let (Spread { least, mean, most }, repeats) = (&self.test_gain, counted(self.repeats.len(), "repeat"));
-            writeln!(out, "test gain over {repeats}: {mean:+.3} on average, from {least:+.3} to {most:+.3}")?;
+            (1..)
+                .zip(&self.repeats)
+                .try_for_each(|(number, repeat)| write!(out, "repeat {number}\n\n{repeat}"))?;
+            let (Spread { least, mean, most }, repeats) =
+                (&self.test_gain, counted(self.repeats.len(), "repeat"));
+            writeln!(
+                out,
+                "test gain over {repeats}: {mean:+.3} on average, from {least:+.3} to {most:+.3}"
+            )?;
         }
         match &self.rules {
             Some(folder) => writeln!(out, "the refined pack is in {}", folder.display()),

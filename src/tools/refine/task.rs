@@ -32,12 +32,16 @@ pub struct Task<'a> {
 impl Task<'_> {
     pub fn text(&self) -> String {
         let context = minijinja::value::Serde(self);
-        minijinja::Environment::new().render_str(TEMPLATE, context).expect("the bundled template is sound")
+        minijinja::Environment::new()
+            .render_str(TEMPLATE, context)
+            .expect("the bundled template is sound")
     }
 }
 
 pub fn shorten(text: &str) -> String {
-    text.char_indices().nth(LONGEST_TEXT).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(LONGEST_TEXT)
+        .map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 pub fn digest(program: &Executable, seen: &[Item], outcomes: &[Outcome], seed: u64) -> String {
@@ -54,28 +58,49 @@ pub fn digest(program: &Executable, seen: &[Item], outcomes: &[Outcome], seed: u
     for (item, outcome) in seen.iter().zip(outcomes) {
         let is_gap = outcome.trial.status != Status::Rules;
         if is_gap || outcome.trial.right == Some(false) {
-            let cause = outcome.reason.as_deref().and_then(|reason| reason.split([':', ';']).next());
-            causes.entry((is_gap, outcome.route.as_deref(), cause)).or_default().push(item);
+            let cause = outcome
+                .reason
+                .as_deref()
+                .and_then(|reason| reason.split([':', ';']).next());
+            causes
+                .entry((is_gap, outcome.route.as_deref(), cause))
+                .or_default()
+                .push(item);
         }
     }
     causes.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
     for (title, gaps) in [("A wrong answer", false), ("A gap", true)] {
-        let causes = causes.iter().filter(|((is_gap, ..), _)| *is_gap == gaps).map(|(_, items)| items);
+        let causes = causes
+            .iter()
+            .filter(|((is_gap, ..), _)| *is_gap == gaps)
+            .map(|(_, items)| items);
         let examples = (0..MOST_SHOWN).flat_map(|rank| {
             // The items of one story tend to stand together, so the examples are spread out.
             let example = move |items: &Vec<_>| rank * items.len() / items.len().min(MOST_SHOWN);
-            causes.clone().filter_map(move |items| Some((*items.get(example(items))?, items.len())))
+            causes
+                .clone()
+                .filter_map(move |items| Some((*items.get(example(items))?, items.len())))
         });
         for (item, alike) in examples.take(MOST_SHOWN) {
-            let Item { story, question, options, answer, .. } = item;
+            let Item {
+                story,
+                question,
+                options,
+                answer,
+                ..
+            } = item;
             let quoted = json!({"story": shorten(story), "question": question, "options": options, "label": answer});
             let explanation = explainer.explain((story, question, options));
-            let explanation = explanation.map_or_else(|fault| fault.to_string(), |why| shorten(&why.to_string()));
+            let explanation =
+                explanation.map_or_else(|fault| fault.to_string(), |why| shorten(&why.to_string()));
             digest += &format!("\n## {title}, one of {alike} alike\n\n{quoted}\n\n{explanation}\n");
         }
     }
     for finding in fuzz_findings(program, seen, seed).iter().take(MOST_SHOWN) {
-        digest += &format!("\n## A fuzz finding\n\n{}\n", shorten(&json!(finding).to_string()));
+        digest += &format!(
+            "\n## A fuzz finding\n\n{}\n",
+            shorten(&json!(finding).to_string())
+        );
     }
     digest
 }

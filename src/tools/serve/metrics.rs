@@ -18,7 +18,8 @@ impl Metrics {
         let counts = self.0.each_ref().map(|count| count.load(Relaxed));
         let line = |(status, count)| format!("tomc_items_total{{status=\"{status}\"}} {count}\n");
         let lines: String = STATUSES.iter().zip(counts).map(line).collect();
-        let fraction = counts[Status::Rules as usize] as f64 / counts.iter().sum::<u64>().max(1) as f64;
+        let fraction =
+            counts[Status::Rules as usize] as f64 / counts.iter().sum::<u64>().max(1) as f64;
         format!(
             "# HELP tomc_items_total Items and chat requests, by who answered them.\n\
              # TYPE tomc_items_total counter\n\

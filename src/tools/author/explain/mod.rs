@@ -55,23 +55,41 @@ pub struct Explainer<'p> {
 
 impl<'p> Explainer<'p> {
     pub fn new(program: &'p Executable) -> Self {
-        Self { program, solver: program.solver(), ignoring: program.ignoring(), with_tokens: false }
+        Self {
+            program,
+            solver: program.solver(),
+            ignoring: program.ignoring(),
+            with_tokens: false,
+        }
     }
 
     /// Runs a route on the item that the solver holds, and records how each fact came about.
     fn replay(&mut self, route: &'p Route) -> Result<View<'_, 'p>, Fault> {
         let watcher = Watcher::new(self.program, Recorder::default());
         let exit = self.solver.replay(route, &watcher)?;
-        Ok(View::new(self.program, exit, watcher.into_observer(), &mut self.solver))
+        Ok(View::new(
+            self.program,
+            exit,
+            watcher.into_observer(),
+            &mut self.solver,
+        ))
     }
 
     pub fn explain(&mut self, (story, question, options): Texts) -> Result<Explanation, Fault> {
         let verdict = self.solver.solve((story, question, options))?;
         let routes = &self.program.tables.routes;
         let mut explanation = Explanation {
-            status: if verdict.reason.is_none() { Status::Rules } else { Status::Unresolved },
-            answer: verdict.answer().map(|choice| choice.text(options).to_owned()),
-            guess: verdict.guess().map(|choice| choice.text(options).to_owned()),
+            status: if verdict.reason.is_none() {
+                Status::Rules
+            } else {
+                Status::Unresolved
+            },
+            answer: verdict
+                .answer()
+                .map(|choice| choice.text(options).to_owned()),
+            guess: verdict
+                .guess()
+                .map(|choice| choice.text(options).to_owned()),
             route: verdict.route.map(|route| routes[route].name.clone()),
             reason: verdict.reason.as_ref().map(ToString::to_string),
             proof: Vec::new(),
@@ -81,10 +99,14 @@ impl<'p> Explainer<'p> {
             sentences: Vec::new(),
         };
         match verdict.route {
-            Some(route) => self.replay(&routes[route])?.explain_verdict(&verdict, &mut explanation),
+            Some(route) => self
+                .replay(&routes[route])?
+                .explain_verdict(&verdict, &mut explanation),
             None => {
                 for route in routes {
-                    explanation.failed.push(self.replay(route)?.explain_routing());
+                    explanation
+                        .failed
+                        .push(self.replay(route)?.explain_routing());
                 }
             }
         }
@@ -95,26 +117,44 @@ impl<'p> Explainer<'p> {
     }
 
     /// Why a relation of a [probe](Program::probes) is empty for an item, if it is.
-    pub fn missing_fact(&mut self, item: Texts, probe: usize, relation: RelationId) -> Result<Option<String>, Fault> {
+    pub fn missing_fact(
+        &mut self,
+        item: Texts,
+        probe: usize,
+        relation: RelationId,
+    ) -> Result<Option<String>, Fault> {
         self.solver.read(item)?;
         let mut view = self.replay(&self.program.probes[probe])?;
         let is_missing = view.solver.facts(relation).is_empty();
-        Ok(is_missing.then(|| view.why_not(relation).iter().map(ToString::to_string).collect()))
+        Ok(is_missing.then(|| {
+            view.why_not(relation)
+                .iter()
+                .map(ToString::to_string)
+                .collect()
+        }))
     }
 }
 
 impl View<'_, '_> {
     fn explain_verdict(&mut self, verdict: &Verdict, explanation: &mut Explanation) {
         let decisions = &self.solver.route().decisions;
-        let fired: Vec<_> =
-            decisions.iter().filter(|decision| !self.solver.facts(decision.relation).is_empty()).collect();
-        let abstention = fired.iter().position(|decision| matches!(decision.kind, DecisionKind::Abstain(_)));
-        let answered = fired.iter().any(|decision| decision.kind == DecisionKind::Answer);
+        let fired: Vec<_> = decisions
+            .iter()
+            .filter(|decision| !self.solver.facts(decision.relation).is_empty())
+            .collect();
+        let abstention = fired
+            .iter()
+            .position(|decision| matches!(decision.kind, DecisionKind::Abstain(_)));
+        let answered = fired
+            .iter()
+            .any(|decision| decision.kind == DecisionKind::Answer);
         for (number, decision) in fired.iter().enumerate() {
             let shown = match decision.kind {
                 DecisionKind::Abstain(_) => abstention == Some(number),
                 DecisionKind::Answer => abstention.is_none(),
-                DecisionKind::Eliminate => abstention.is_none() && (!answered || verdict.reason.is_some()),
+                DecisionKind::Eliminate => {
+                    abstention.is_none() && (!answered || verdict.reason.is_some())
+                }
                 DecisionKind::Guess => abstention.is_none() && verdict.guess().is_some(),
             };
             if shown && explanation.proof.len() < MOST_SHOWN {
@@ -122,9 +162,13 @@ impl View<'_, '_> {
             }
         }
         if verdict.reason.is_some() && abstention.is_none() && !answered {
-            let answers = decisions.iter().filter(|decision| decision.kind == DecisionKind::Answer);
-            explanation.failed =
-                answers.take(MOST_SHOWN).flat_map(|decision| self.why_not(decision.relation)).collect();
+            let answers = decisions
+                .iter()
+                .filter(|decision| decision.kind == DecisionKind::Answer);
+            explanation.failed = answers
+                .take(MOST_SHOWN)
+                .flat_map(|decision| self.why_not(decision.relation))
+                .collect();
         }
         explanation.timeline = self.timeline();
         explanation.unread = self.unread();
@@ -137,18 +181,30 @@ impl View<'_, '_> {
             Some(Checkpoint::Decline(decline)) => ("declines", self.prove_all(decline)),
             _ => ("applies", Vec::new()),
         };
-        Node { from, ..Node::new(format!("route {} {verdict}", route.name)) }
+        Node {
+            from,
+            ..Node::new(format!("route {} {verdict}", route.name))
+        }
     }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let lines =
-            [("answer", &self.answer), ("unresolved", &self.reason), ("guess", &self.guess), ("route", &self.route)];
+        let lines = [
+            ("answer", &self.answer),
+            ("unresolved", &self.reason),
+            ("guess", &self.guess),
+            ("route", &self.route),
+        ];
         for (label, text) in lines {
-            text.iter().try_for_each(|text| writeln!(out, "{label}: {}", one_line(text)))?;
+            text.iter()
+                .try_for_each(|text| writeln!(out, "{label}: {}", one_line(text)))?;
         }
-        let unread: Vec<_> = self.unread.iter().map(|text| format!("  \"{text}\"\n")).collect();
+        let unread: Vec<_> = self
+            .unread
+            .iter()
+            .map(|text| format!("  \"{text}\"\n"))
+            .collect();
         section(out, "proof", &self.proof)?;
         section(out, "what failed", &self.failed)?;
         section(out, "unread text", &unread)?;

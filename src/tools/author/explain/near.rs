@@ -28,9 +28,18 @@ pub struct NearMatch {
 
 impl View<'_, '_> {
     pub fn sentences(&mut self) -> Vec<Sentence> {
-        let sentences: Vec<_> = self.solver.document().sentences.iter().copied().take(MOST_SHOWN).collect();
+        let sentences: Vec<_> = self
+            .solver
+            .document()
+            .sentences
+            .iter()
+            .copied()
+            .take(MOST_SHOWN)
+            .collect();
         let describe = |sentence: Span| Sentence {
-            tokens: (sentence.start..sentence.end).map(|at| self.text(Span::new(at, at + 1))).collect(),
+            tokens: (sentence.start..sentence.end)
+                .map(|at| self.text(Span::new(at, at + 1)))
+                .collect(),
             near: self.near_matches(sentence),
         };
         sentences.into_iter().map(describe).collect()
@@ -39,24 +48,41 @@ impl View<'_, '_> {
     fn near_matches(&mut self, sentence: Span) -> Vec<NearMatch> {
         let overlaps = |span: Span| span.start < sentence.end && sentence.start < span.end;
         let unread = self.solver.facts(builtin::UNREAD);
-        if !overlaps(self.solver.document().question) && !(0..unread.len()).any(|row| overlaps(unread.span(row))) {
+        if !overlaps(self.solver.document().question)
+            && !(0..unread.len()).any(|row| overlaps(unread.span(row)))
+        {
             return Vec::new();
         }
         let mut attempts = Vec::new();
         for block in self.solver.route().blocks() {
             let has_run = self.solver.has_derived(block.rules[0].output);
-            if has_run && block.reads && self.solver.document().stretches(block.parts).into_iter().any(overlaps) {
+            if has_run
+                && block.reads
+                && self
+                    .solver
+                    .document()
+                    .stretches(block.parts)
+                    .into_iter()
+                    .any(overlaps)
+            {
                 attempts.extend(
-                    block.rules.iter().filter_map(|rule| Some((rule, self.longest_attempt(block, rule, sentence)?))),
+                    block.rules.iter().filter_map(|rule| {
+                        Some((rule, self.longest_attempt(block, rule, sentence)?))
+                    }),
                 );
             }
         }
         attempts.sort_by_key(|(_, span)| std::cmp::Reverse(span.len()));
         let describe = |(rule, span): (&MatchRule, Span)| NearMatch {
             rule: rule.place.clone(),
-            source: excerpt(self.program.sources.text(self.program.relations[rule.output].at)),
+            source: excerpt(
+                self.program
+                    .sources
+                    .text(self.program.relations[rule.output].at),
+            ),
             matched: self.text(span),
-            stopped_at: (span.end < sentence.end).then(|| self.text(Span::new(span.end, span.end + 1))),
+            stopped_at: (span.end < sentence.end)
+                .then(|| self.text(Span::new(span.end, span.end + 1))),
         };
         attempts.into_iter().take(MOST_NEAR).map(describe).collect()
     }
@@ -74,9 +100,23 @@ impl View<'_, '_> {
 impl fmt::Display for Sentence {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "  {}", one_line(&self.tokens.join(" · ")))?;
-        self.near.iter().try_for_each(|NearMatch { rule, source, matched, stopped_at }| {
-            let stop = stopped_at.as_ref().map_or("the end of the sentence".into(), |token| format!("\"{token}\""));
-            writeln!(out, "    {rule} took \"{matched}\" and stopped at {stop}\n      {source}")
-        })
+        self.near.iter().try_for_each(
+            |NearMatch {
+                 rule,
+                 source,
+                 matched,
+                 stopped_at,
+             }| {
+                let stop = stopped_at
+                    .as_ref()
+                    .map_or("the end of the sentence".into(), |token| {
+                        format!("\"{token}\"")
+                    });
+                writeln!(
+                    out,
+                    "    {rule} took \"{matched}\" and stopped at {stop}\n      {source}"
+                )
+            },
+        )
     }
 }

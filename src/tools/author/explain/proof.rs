@@ -28,15 +28,26 @@ pub struct Node {
 
 impl Node {
     pub fn new(fact: String) -> Self {
-        Self { fact, text: None, rule: None, from: Vec::new() }
+        Self {
+            fact,
+            text: None,
+            rule: None,
+            from: Vec::new(),
+        }
     }
 
     fn write(&self, depth: usize, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{:indent$}{}", "", self.fact, indent = 2 * depth)?;
-        self.text.iter().try_for_each(|text| write!(out, "  ← \"{text}\""))?;
-        self.rule.iter().try_for_each(|rule| write!(out, "  [{rule}]"))?;
+        self.text
+            .iter()
+            .try_for_each(|text| write!(out, "  ← \"{text}\""))?;
+        self.rule
+            .iter()
+            .try_for_each(|rule| write!(out, "  [{rule}]"))?;
         writeln!(out)?;
-        self.from.iter().try_for_each(|node| node.write(depth + 1, out))
+        self.from
+            .iter()
+            .try_for_each(|node| node.write(depth + 1, out))
     }
 }
 
@@ -49,24 +60,42 @@ impl fmt::Display for Node {
 impl View<'_, '_> {
     pub fn prove_all(&mut self, relation: RelationId) -> Vec<Node> {
         let rows = self.solver.facts(relation).len();
-        (0..rows).take(MOST_SHOWN / 10).map(|row| self.prove((relation, row), 0)).collect()
+        (0..rows)
+            .take(MOST_SHOWN / 10)
+            .map(|row| self.prove((relation, row), 0))
+            .collect()
     }
 
     /// The facts that a fact rests on directly.
     pub fn premises(&self, (id, row): Fact) -> Vec<Fact> {
         let sharing = |other: RelationId, columns: usize| {
             let shares = move |&other_row: &Row| {
-                self.solver.facts(other).row(other_row)[..columns] == self.solver.facts(id).row(row)[..columns]
+                self.solver.facts(other).row(other_row)[..columns]
+                    == self.solver.facts(id).row(row)[..columns]
             };
-            (0..self.solver.facts(other).len()).filter(shares).map(move |row| (other, row))
+            (0..self.solver.facts(other).len())
+                .filter(shares)
+                .map(move |row| (other, row))
         };
-        let of = |fact| self.record.derivations.get(&fact).map(|(_, premises)| premises.clone()).unwrap_or_default();
+        let of = |fact| {
+            self.record
+                .derivations
+                .get(&fact)
+                .map(|(_, premises)| premises.clone())
+                .unwrap_or_default()
+        };
         match self.program.relations[id].kind {
-            RelationKind::Weigh { evidence } => sharing(evidence, self.solver.facts(id).width() - 2).collect(),
+            RelationKind::Weigh { evidence } => {
+                sharing(evidence, self.solver.facts(id).width() - 2).collect()
+            }
             // A chain may pass through any of an update's witnesses.
             RelationKind::Belief => {
                 let update = sharing(id, self.solver.facts(id).width() - UPDATE_COLUMNS + 1);
-                update.flat_map(of).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+                update
+                    .flat_map(of)
+                    .collect::<indexmap::IndexSet<_>>()
+                    .into_iter()
+                    .collect()
             }
             _ => of((id, row)),
         }
@@ -75,7 +104,11 @@ impl View<'_, '_> {
     fn prove(&mut self, fact @ (id, row): Fact, depth: usize) -> Node {
         let program = self.program;
         let mut node = Node::new(self.fact(id, row));
-        let at = self.record.derivations.get(&fact).map(|&(rule, _)| program.rules[rule].at);
+        let at = self
+            .record
+            .derivations
+            .get(&fact)
+            .map(|&(rule, _)| program.rules[rule].at);
         node.rule = at.map(|at| program.sources.place(at));
         if program.relations[id].located && program.relations[id].kind != RelationKind::State {
             node.text = Some(self.text(self.solver.facts(id).span(row)));
@@ -89,7 +122,11 @@ impl View<'_, '_> {
         if depth == DEEPEST || self.proven.len() > MOST_NODES {
             node.fact.push_str(" (cut short)");
         } else if self.proven.insert(fact) {
-            node.from = premises.into_iter().take(MOST_SHOWN).map(|premise| self.prove(premise, depth + 1)).collect();
+            node.from = premises
+                .into_iter()
+                .take(MOST_SHOWN)
+                .map(|premise| self.prove(premise, depth + 1))
+                .collect();
         } else {
             node.fact.push_str(" (as above)");
         }

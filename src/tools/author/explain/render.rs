@@ -36,7 +36,14 @@ impl<'w, 'p> View<'w, 'p> {
     ) -> Self {
         // One budget for the whole explanation: once it is spent, keys are shown as they are.
         solver.refuel();
-        Self { program, exit, record, solver, proven: FxHashSet::default(), spellings: FxHashMap::default() }
+        Self {
+            program,
+            exit,
+            record,
+            solver,
+            proven: FxHashSet::default(),
+            spellings: FxHashMap::default(),
+        }
     }
 
     pub fn text(&self, span: Span) -> String {
@@ -49,8 +56,21 @@ impl<'w, 'p> View<'w, 'p> {
             Type::Span => format!("\"{}\"", self.text(Span::unpack(value))),
             Type::Text => self.key(value),
             Type::List(item) => {
-                let items: Vec<_> = self.solver.list(value).iter().copied().take(MOST_SHOWN).collect();
-                format!("[{}]", items.into_iter().map(|value| self.value(value, item)).collect::<Vec<_>>().join(", "))
+                let items: Vec<_> = self
+                    .solver
+                    .list(value)
+                    .iter()
+                    .copied()
+                    .take(MOST_SHOWN)
+                    .collect();
+                format!(
+                    "[{}]",
+                    items
+                        .into_iter()
+                        .map(|value| self.value(value, item))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
         }
     }
@@ -59,8 +79,13 @@ impl<'w, 'p> View<'w, 'p> {
     fn key(&mut self, key: Value) -> String {
         if !self.spellings.contains_key(&key) {
             let written = self.solver.written(key).to_owned();
-            let found = if written.is_empty() { None } else { self.solver.spelling(key) };
-            self.spellings.insert(key, found.map_or(written, |span| self.text(span)));
+            let found = if written.is_empty() {
+                None
+            } else {
+                self.solver.spelling(key)
+            };
+            self.spellings
+                .insert(key, found.map_or(written, |span| self.text(span)));
         }
         self.spellings[&key].clone()
     }
@@ -69,11 +94,18 @@ impl<'w, 'p> View<'w, 'p> {
     pub fn applied(&mut self, id: RelationId, row: Row, columns: std::ops::Range<usize>) -> String {
         let values: Vec<_> = columns.map(|column| self.cell(id, row, column)).collect();
         let name = &self.program.relations[id].name;
-        if values.is_empty() { name.clone() } else { format!("{name}({})", values.join(", ")) }
+        if values.is_empty() {
+            name.clone()
+        } else {
+            format!("{name}({})", values.join(", "))
+        }
     }
 
     pub fn cell(&mut self, id: RelationId, row: Row, column: usize) -> String {
-        self.value(self.solver.facts(id).row(row)[column], &self.program.relations[id].columns[column])
+        self.value(
+            self.solver.facts(id).row(row)[column],
+            &self.program.relations[id].columns[column],
+        )
     }
 
     pub fn fact(&mut self, id: RelationId, row: Row) -> String {
@@ -81,7 +113,11 @@ impl<'w, 'p> View<'w, 'p> {
         let width = relation.columns.len();
         match relation.kind {
             RelationKind::State => {
-                format!("{} = {}", self.applied(id, row, 1..width - 2), self.cell(id, row, width - 2))
+                format!(
+                    "{} = {}",
+                    self.applied(id, row, 1..width - 2),
+                    self.cell(id, row, width - 2)
+                )
             }
             RelationKind::Belief => {
                 let value = width - UPDATE_COLUMNS;
@@ -93,23 +129,37 @@ impl<'w, 'p> View<'w, 'p> {
                 )
             }
             RelationKind::Weigh { .. } => {
-                let (winner, margin) = (self.cell(id, row, width - 2), self.cell(id, row, width - 1));
-                format!("{} = {winner}, by a margin of {margin}", self.applied(id, row, 0..width - 2))
+                let (winner, margin) =
+                    (self.cell(id, row, width - 2), self.cell(id, row, width - 1));
+                format!(
+                    "{} = {winner}, by a margin of {margin}",
+                    self.applied(id, row, 0..width - 2)
+                )
             }
             RelationKind::Evidence => {
-                format!("{} for {}", self.cell(id, row, width - 2), self.cell(id, row, width - 3))
+                format!(
+                    "{} for {}",
+                    self.cell(id, row, width - 2),
+                    self.cell(id, row, width - 3)
+                )
             }
-            RelationKind::Statement if self.solver.facts(id).row(row) == [0] && relation.columns == [Type::Number] => {
+            RelationKind::Statement
+                if self.solver.facts(id).row(row) == [0] && relation.columns == [Type::Number] =>
+            {
                 self.program.sources.quote(relation.at)
             }
-            RelationKind::Statement if width == 1 => format!("{} {}", relation.name, self.cell(id, row, 0)),
+            RelationKind::Statement if width == 1 => {
+                format!("{} {}", relation.name, self.cell(id, row, 0))
+            }
             _ => self.applied(id, row, usize::from(relation.located)..width),
         }
     }
 
     /// The part that a belief's row plays in the audience of its update.
     pub fn audience(&mut self, id: RelationId, row: Row) -> String {
-        let &[.., role, first, second] = self.solver.facts(id).row(row) else { return String::new() };
+        let &[.., role, first, second] = self.solver.facts(id).row(row) else {
+            return String::new();
+        };
         let columns = &self.program.relations[id].columns;
         let agent = &columns[columns.len() - 2];
         let agents = Type::List(Box::new(agent.clone()));
@@ -118,13 +168,22 @@ impl<'w, 'p> View<'w, 'p> {
             role::WITNESS => format!("seen by {}", self.value(first, agent)),
             role::SECRET => format!("secretly seen by {}", self.value(first, agent)),
             role::MISSED => format!("missed by {}", self.value(first, agent)),
-            _ if self.solver.list(second).is_empty() => format!("reaches {}", self.value(first, &agents)),
-            _ => format!("reaches {} then {}", self.value(first, &agents), self.value(second, &agents)),
+            _ if self.solver.list(second).is_empty() => {
+                format!("reaches {}", self.value(first, &agents))
+            }
+            _ => format!(
+                "reaches {} then {}",
+                self.value(first, &agents),
+                self.value(second, &agents)
+            ),
         }
     }
 
     pub fn unread(&self) -> Vec<String> {
         let unread = self.solver.facts(builtin::UNREAD);
-        (0..unread.len()).take(MOST_SHOWN).map(|row| self.text(unread.span(row))).collect()
+        (0..unread.len())
+            .take(MOST_SHOWN)
+            .map(|row| self.text(unread.span(row)))
+            .collect()
     }
 }

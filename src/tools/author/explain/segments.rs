@@ -28,10 +28,19 @@ impl Explainer<'_> {
         };
         let last = self.solver.route();
         if Some(last.name.as_str()) == route {
-            for output in last.extractions().filter(|output| !self.ignoring.contains(output)) {
-                self.solver.facts(output).spans().for_each(|span| paint(span, Reading::Matched));
+            for output in last
+                .extractions()
+                .filter(|output| !self.ignoring.contains(output))
+            {
+                self.solver
+                    .facts(output)
+                    .spans()
+                    .for_each(|span| paint(span, Reading::Matched));
             }
-            self.solver.facts(builtin::UNREAD).spans().for_each(|span| paint(span, Reading::Unread));
+            self.solver
+                .facts(builtin::UNREAD)
+                .spans()
+                .for_each(|span| paint(span, Reading::Unread));
         }
         let mut from = 0;
         let segment = |run: &[Reading]| {

@@ -27,12 +27,22 @@ impl View<'_, '_> {
     pub fn timeline(&mut self) -> Vec<Event> {
         let mut updates: IndexMap<(u32, RelationId, Vec<Value>), Vec<Row>> = IndexMap::new();
         let mut agents: IndexMap<RelationId, IndexSet<Value>> = IndexMap::new();
-        for id in self.solver.route().relations().filter(|&id| self.program.relations[id].kind == RelationKind::Belief)
+        for id in self
+            .solver
+            .route()
+            .relations()
+            .filter(|&id| self.program.relations[id].kind == RelationKind::Belief)
         {
             for (row, values) in (0..).zip(self.solver.facts(id).rows()) {
-                let [update @ .., role, agent, _] = values else { continue };
+                let [update @ .., role, agent, _] = values else {
+                    continue;
+                };
                 updates
-                    .entry((self.solver.time(Span::unpack(update[0]).start), id, update.to_vec()))
+                    .entry((
+                        self.solver.time(Span::unpack(update[0]).start),
+                        id,
+                        update.to_vec(),
+                    ))
                     .or_default()
                     .push(row);
                 agents.entry(id).or_default().extend(match *role {
@@ -43,7 +53,11 @@ impl View<'_, '_> {
             }
         }
         updates.sort_by(|(a, ..), _, (b, ..), _| a.cmp(b));
-        updates.iter().take(MOST_SHOWN).map(|((_, id, _), rows)| self.event(*id, rows, &agents[id])).collect()
+        updates
+            .iter()
+            .take(MOST_SHOWN)
+            .map(|((_, id, _), rows)| self.event(*id, rows, &agents[id]))
+            .collect()
     }
 
     fn event(&mut self, id: RelationId, rows: &[Row], agents: &IndexSet<Value>) -> Event {
@@ -59,7 +73,11 @@ impl View<'_, '_> {
             text: self.text(self.solver.facts(id).span(row)),
             about: self.applied(id, row, 1..value),
             value: self.cell(id, row, value),
-            audience: rows.iter().take(MOST_SHOWN).map(|&row| self.audience(id, row)).collect(),
+            audience: rows
+                .iter()
+                .take(MOST_SHOWN)
+                .map(|&row| self.audience(id, row))
+                .collect(),
             reality: self.believed_after(id, row, &[]),
             beliefs,
         }
@@ -68,7 +86,9 @@ impl View<'_, '_> {
     fn believed_after(&mut self, id: RelationId, update: Row, chain: &[Value]) -> Option<String> {
         let update = self.solver.facts(id).row(update).to_vec();
         let column = update.len() - UPDATE_COLUMNS;
-        let value = self.solver.believed_after(id, &update[1..column], chain, Span::unpack(update[0]))?;
+        let value =
+            self.solver
+                .believed_after(id, &update[1..column], chain, Span::unpack(update[0]))?;
         Some(self.value(value, &self.program.relations[id].columns[column]))
     }
 }
@@ -76,9 +96,21 @@ impl View<'_, '_> {
 impl fmt::Display for Event {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let reality = self.reality.iter().map(|value| format!("reality: {value}"));
-        let beliefs: Vec<_> =
-            reality.chain(self.beliefs.iter().map(|(agent, value)| format!("{agent}: {value}"))).collect();
-        writeln!(out, "  \"{}\"\n    {} = {}, {}", self.text, self.about, self.value, self.audience.join(", "))?;
+        let beliefs: Vec<_> = reality
+            .chain(
+                self.beliefs
+                    .iter()
+                    .map(|(agent, value)| format!("{agent}: {value}")),
+            )
+            .collect();
+        writeln!(
+            out,
+            "  \"{}\"\n    {} = {}, {}",
+            self.text,
+            self.about,
+            self.value,
+            self.audience.join(", ")
+        )?;
         writeln!(out, "    {}", beliefs.join(" | "))
     }
 }

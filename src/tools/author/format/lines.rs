@@ -10,7 +10,12 @@ pub fn lay_out(words: &mut [Word]) -> String {
     let mut start = 0;
     while start < words.len() {
         let end = item_end(words, start);
-        let mut item = Item { words, start, end, indents: Vec::new() };
+        let mut item = Item {
+            words,
+            start,
+            end,
+            indents: Vec::new(),
+        };
         item.settle();
         item.write(&mut text);
         start = end;
@@ -23,9 +28,12 @@ pub fn lay_out(words: &mut [Word]) -> String {
 
 /// Just past the `;` or the block that ends an item, and any comment on that line.
 fn item_end(words: &[Word], start: usize) -> usize {
-    let ends =
-        |&index: &usize| ends_statement(words, index) && words[index].depth == usize::from(words[index].closes());
-    (start..words.len()).find(ends).map_or(words.len(), |last| past_comment(words, last + 1))
+    let ends = |&index: &usize| {
+        ends_statement(words, index) && words[index].depth == usize::from(words[index].closes())
+    };
+    (start..words.len())
+        .find(ends)
+        .map_or(words.len(), |last| past_comment(words, last + 1))
 }
 
 fn ends_statement(words: &[Word], index: usize) -> bool {
@@ -33,11 +41,19 @@ fn ends_statement(words: &[Word], index: usize) -> bool {
 }
 
 fn closes_block(words: &[Word], index: usize) -> bool {
-    words[index].closes() && words[index].inside.is_some_and(|opener| words[opener].is_block)
+    words[index].closes()
+        && words[index]
+            .inside
+            .is_some_and(|opener| words[opener].is_block)
 }
 
 fn past_comment(words: &[Word], index: usize) -> usize {
-    index + usize::from(words.get(index).is_some_and(|word| word.is_comment() && word.breaks == 0))
+    index
+        + usize::from(
+            words
+                .get(index)
+                .is_some_and(|word| word.is_comment() && word.breaks == 0),
+        )
 }
 
 struct Item<'a, 's> {
@@ -64,14 +80,24 @@ impl Item<'_, '_> {
     /// A block stands on one line, or else has a line for each statement.
     fn open_blocks(&mut self) {
         for opener in self.start..self.end {
-            let Some(closer) = self.words[opener].closer.filter(|_| self.words[opener].is_block) else { continue };
-            if !self.words[opener + 1..=closer].iter().any(|word| word.breaks > 0 || word.text.contains('\n')) {
+            let Some(closer) = self.words[opener]
+                .closer
+                .filter(|_| self.words[opener].is_block)
+            else {
+                continue;
+            };
+            if !self.words[opener + 1..=closer]
+                .iter()
+                .any(|word| word.breaks > 0 || word.text.contains('\n'))
+            {
                 continue;
             }
             let depth = self.words[opener].depth + 1;
             for index in opener + 1..closer {
                 let word = &self.words[index];
-                if ends_statement(self.words, index) && word.depth == depth + usize::from(word.closes()) {
+                if ends_statement(self.words, index)
+                    && word.depth == depth + usize::from(word.closes())
+                {
                     let next = &mut self.words[past_comment(self.words, index + 1)];
                     next.breaks = next.breaks.max(1);
                 }
@@ -93,7 +119,9 @@ impl Item<'_, '_> {
             let margin = margins[margins.len() - 1];
             if word.breaks > 0 {
                 indent = match word.inside.filter(|&opener| !self.words[opener].is_block) {
-                    Some(opener) => self.indents[opener - self.start] + if word.closes() { 0 } else { INDENT },
+                    Some(opener) => {
+                        self.indents[opener - self.start] + if word.closes() { 0 } else { INDENT }
+                    }
                     None if is_fresh => margin,
                     None => margin + INDENT,
                 };
@@ -127,7 +155,8 @@ impl Item<'_, '_> {
                     wrapped = true;
                     self.refill(best);
                     // A list goes on at the same indentation, so the rest of it can be wrapped in this pass.
-                    let goes_on = self.words[line].text == self.words[best].text && self.words[best].text == "|";
+                    let goes_on = self.words[line].text == self.words[best].text
+                        && self.words[best].text == "|";
                     if goes_on && self.words[line].inside == self.words[best].inside {
                         self.indents[best - self.start] = self.indents[line - self.start];
                         index = best;
@@ -142,10 +171,15 @@ impl Item<'_, '_> {
 
     /// Alternatives that were pushed off their line join those on the next, and do not stand alone.
     fn refill(&mut self, pushed: usize) {
-        let Some(next) = (pushed + 1..self.end).find(|&index| self.words[index].breaks > 0) else { return };
-        let is_alike =
-            |index: usize| self.words[index].text == "|" && self.words[index].inside == self.words[pushed].inside;
-        let is_one_pattern = !self.words[pushed..next].iter().any(|word| word.is_comment() || word.text == ";");
+        let Some(next) = (pushed + 1..self.end).find(|&index| self.words[index].breaks > 0) else {
+            return;
+        };
+        let is_alike = |index: usize| {
+            self.words[index].text == "|" && self.words[index].inside == self.words[pushed].inside
+        };
+        let is_one_pattern = !self.words[pushed..next]
+            .iter()
+            .any(|word| word.is_comment() || word.text == ";");
         if is_alike(pushed) && is_alike(next) && is_one_pattern && self.words[next].breaks == 1 {
             self.words[next].breaks = 0;
         }
@@ -157,30 +191,43 @@ impl Item<'_, '_> {
             let (last, word) = (&self.words[index - 1], &self.words[index]);
             let joint = match (last.text, word.text) {
                 _ if last.is_block => return Some(0),
-                _ if word.bound || word.closes() || (!word.spaced && last.closer.is_none()) => return None,
+                _ if word.bound || word.closes() || (!word.spaced && last.closer.is_none()) => {
+                    return None;
+                }
                 ("|", _) => return None,
                 (_, "if" | "when") if index - line > 4 => 1,
                 (",", _) | (_, "|") => 2,
-                (_, "<-" | "or" | "set" | "is" | "polarity" | "priority" | "within" | "throughout") => 3,
+                (
+                    _,
+                    "<-" | "or" | "set" | "is" | "polarity" | "priority" | "within" | "throughout",
+                ) => 3,
                 _ if last.closer.is_some() => 12,
                 _ => 4,
             };
             Some(joint + 3 * word.depth)
         };
-        let candidates = (line + 1..=overflow).rev().filter_map(|index| Some((cost(index)?, index)));
-        candidates.min_by_key(|&(cost, _)| cost).map(|(_, index)| index)
+        let candidates = (line + 1..=overflow)
+            .rev()
+            .filter_map(|index| Some((cost(index)?, index)));
+        candidates
+            .min_by_key(|&(cost, _)| cost)
+            .map(|(_, index)| index)
     }
 
     fn write(&self, text: &mut String) {
         for (word, &indent) in self.words[self.start..self.end].iter().zip(&self.indents) {
-            let new_line = |text: &mut String, indent: usize| text.extend(["\n", &" ".repeat(indent)]);
+            let new_line =
+                |text: &mut String, indent: usize| text.extend(["\n", &" ".repeat(indent)]);
             if word.breaks > 0 && !text.is_empty() {
                 text.push_str(&"\n".repeat(word.breaks - 1));
                 new_line(text, indent);
             } else if word.spaced && !text.is_empty() {
                 text.push(' ');
             }
-            let long = word.text.strip_prefix(LONG_QUOTE).and_then(|rest| rest.strip_suffix(LONG_QUOTE));
+            let long = word
+                .text
+                .strip_prefix(LONG_QUOTE)
+                .and_then(|rest| rest.strip_suffix(LONG_QUOTE));
             match long.filter(|body| body.contains('\n')) {
                 Some(body) => {
                     text.push_str(LONG_QUOTE);

@@ -36,11 +36,18 @@ pub fn split(file: FileId, text: &str) -> Vec<Word<'_>> {
     let (mut words, mut open, mut breaks) = (Vec::<Word>::new(), Vec::new(), 0);
     for lexeme in lex(file, text) {
         if lexeme.kind == Kind::Blank {
-            breaks = lexeme.text.replace("\r\n", "\n").matches(['\n', '\r']).count().min(2);
+            breaks = lexeme
+                .text
+                .replace("\r\n", "\n")
+                .matches(['\n', '\r'])
+                .count()
+                .min(2);
             continue;
         }
         let (index, inside) = (words.len(), open.last().copied());
-        let bound = lexeme.text == "(" && lexeme.glued && words.last().is_some_and(|last| last.kind == Kind::Name);
+        let bound = lexeme.text == "("
+            && lexeme.glued
+            && words.last().is_some_and(|last| last.kind == Kind::Name);
         words.push(Word {
             kind: lexeme.kind,
             text: lexeme.text.trim_end(),
@@ -72,12 +79,16 @@ pub fn split(file: FileId, text: &str) -> Vec<Word<'_>> {
 }
 
 fn is_spaced(before: &[Word], text: &str, glued: bool) -> bool {
-    let Some(last) = before.last() else { return false };
+    let Some(last) = before.last() else {
+        return false;
+    };
     match (last.text, text) {
         _ if text.starts_with("//") => true,
         // Without the space, these would read as other lexemes.
         ("." | "...", "." | "...") => true,
-        ("(" | "[" | "!" | "^" | ":" | ".", _) | (_, "," | ";" | ")" | "]" | "?" | ":" | ".") | ("{", "}") => false,
+        ("(" | "[" | "!" | "^" | ":" | ".", _)
+        | (_, "," | ";" | ")" | "]" | "?" | ":" | ".")
+        | ("{", "}") => false,
         // A repeat or an operator, and a sign or an operator: only the parser knows, so the author's choice stands.
         (_, "*" | "+") | ("-", _) => !glued,
         _ => true,

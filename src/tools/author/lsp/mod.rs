@@ -33,12 +33,23 @@ pub fn serve() -> Result<bool> {
                 is_shut_down = true;
                 break;
             }
-            Message::Request(request) => connection.sender.send(respond(&workspace, request).into())?,
+            Message::Request(request) => connection
+                .sender
+                .send(respond(&workspace, request).into())?,
             Message::Notification(Notification { method, params }) => {
-                let Some(uri) = params["textDocument"]["uri"].as_str() else { continue };
-                let changed = params["contentChanges"].as_array().and_then(|changes| changes.last());
-                match (method.as_str(), changed.unwrap_or(&params["textDocument"])["text"].as_str()) {
-                    ("textDocument/didOpen" | "textDocument/didChange", Some(text)) => workspace.open(uri, text),
+                let Some(uri) = params["textDocument"]["uri"].as_str() else {
+                    continue;
+                };
+                let changed = params["contentChanges"]
+                    .as_array()
+                    .and_then(|changes| changes.last());
+                match (
+                    method.as_str(),
+                    changed.unwrap_or(&params["textDocument"])["text"].as_str(),
+                ) {
+                    ("textDocument/didOpen" | "textDocument/didChange", Some(text)) => {
+                        workspace.open(uri, text)
+                    }
                     ("textDocument/didClose", _) => {
                         workspace.close(uri);
                         publish(uri, Vec::new())?;
@@ -57,7 +68,9 @@ pub fn serve() -> Result<bool> {
         }
     }
     drop(connection);
-    threads.join().context("the editor's messages cannot be read")?;
+    threads
+        .join()
+        .context("the editor's messages cannot be read")?;
     Ok(is_shut_down)
 }
 
@@ -68,7 +81,13 @@ fn respond(workspace: &Workspace, Request { id, method, params }: Request) -> Re
         "textDocument/hover" => queries::hover,
         "textDocument/completion" => queries::completion,
         "textDocument/formatting" => queries::formatting,
-        _ => return Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("tomc does not offer {method}")),
+        _ => {
+            return Response::new_err(
+                id,
+                ErrorCode::MethodNotFound as i32,
+                format!("tomc does not offer {method}"),
+            );
+        }
     };
     let uri = params["textDocument"]["uri"].as_str().unwrap_or_default();
     Response::new_ok(id, query(workspace, uri, &params))

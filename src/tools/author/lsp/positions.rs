@@ -17,11 +17,20 @@ pub fn range(text: &str, bytes: Range<usize>) -> Json {
 /// A position past the end of its line stands for that end.
 pub fn offset(text: &str, position: &Json) -> Option<usize> {
     let number = |key: &str| usize::try_from(position[key].as_u64()?).ok();
-    let start: usize = text.split_inclusive('\n').take(number("line")?).map(str::len).sum();
+    let start: usize = text
+        .split_inclusive('\n')
+        .take(number("line")?)
+        .map(str::len)
+        .sum();
     let (wanted, mut units) = (number("character")?, 0);
-    let before = text[start..].lines().next().unwrap_or_default().chars().take_while(|character| {
-        units += character.len_utf16();
-        units <= wanted
-    });
+    let before = text[start..]
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .take_while(|character| {
+            units += character.len_utf16();
+            units <= wanted
+        });
     Some(start + before.map(char::len_utf8).sum::<usize>())
 }

@@ -16,9 +16,14 @@ const ASKED: FileId = 0;
 const GRAMMAR: &str = include_str!("../../../../grammar/tom.ebnf");
 
 pub fn diagnostics(workspace: &Workspace, uri: &str) -> Vec<Json> {
-    let Some(compilation) = workspace.compile(uri, Reach::Imports) else { return Vec::new() };
+    let Some(compilation) = workspace.compile(uri, Reach::Imports) else {
+        return Vec::new();
+    };
     let sources = compilation.sources();
-    let shown = compilation.diagnostics.iter().filter(|found| found.at.file == ASKED || found.code.is_error());
+    let shown = compilation
+        .diagnostics
+        .iter()
+        .filter(|found| found.at.file == ASKED || found.code.is_error());
     let convert = |found: &crate::syntax::Diagnostic| {
         // An error in an imported file is shown at the top of this one.
         let (bytes, place) = match found.at.file {
@@ -38,11 +43,17 @@ pub fn diagnostics(workspace: &Workspace, uri: &str) -> Vec<Json> {
 
 /// Where the name under the cursor is defined.
 fn definition_at(compilation: &Compilation, parameters: &Json) -> Option<Location> {
-    let cursor = offset(&compilation.sources().0[ASKED].text, &parameters["position"])?;
+    let cursor = offset(
+        &compilation.sources().0[ASKED].text,
+        &parameters["position"],
+    )?;
     let definitions = compilation.names[ASKED].iter().map(|&at| (at, at));
     let mut links = compilation.references.iter().copied().chain(definitions);
-    let is_under_cursor = |at: Location| at.file == ASKED && (at.from as usize..=at.to as usize).contains(&cursor);
-    links.find(|&(name, _)| is_under_cursor(name)).map(|(_, definition)| definition)
+    let is_under_cursor =
+        |at: Location| at.file == ASKED && (at.from as usize..=at.to as usize).contains(&cursor);
+    links
+        .find(|&(name, _)| is_under_cursor(name))
+        .map(|(_, definition)| definition)
 }
 
 fn location(workspace: &Workspace, sources: &Sources, at: Location) -> Option<Json> {
@@ -52,21 +63,37 @@ fn location(workspace: &Workspace, sources: &Sources, at: Location) -> Option<Js
 
 pub fn definition(workspace: &Workspace, uri: &str, parameters: &Json) -> Option<Json> {
     let compilation = workspace.compile(uri, Reach::Imports)?;
-    location(workspace, compilation.sources(), definition_at(&compilation, parameters)?)
+    location(
+        workspace,
+        compilation.sources(),
+        definition_at(&compilation, parameters)?,
+    )
 }
 
 pub fn references(workspace: &Workspace, uri: &str, parameters: &Json) -> Option<Json> {
     let compilation = workspace.compile(uri, Reach::Pack)?;
     let definition = definition_at(&compilation, parameters)?;
-    let uses = compilation.references.iter().filter(|(_, target)| *target == definition).map(|&(name, _)| name);
+    let uses = compilation
+        .references
+        .iter()
+        .filter(|(_, target)| *target == definition)
+        .map(|&(name, _)| name);
     let mut places: BTreeSet<_> = uses.filter(|&name| name != definition).collect();
     places.extend((parameters["context"]["includeDeclaration"] == true).then_some(definition));
-    Some(places.into_iter().filter_map(|at| location(workspace, compilation.sources(), at)).collect())
+    Some(
+        places
+            .into_iter()
+            .filter_map(|at| location(workspace, compilation.sources(), at))
+            .collect(),
+    )
 }
 
 pub fn hover(workspace: &Workspace, uri: &str, parameters: &Json) -> Option<Json> {
     let compilation = workspace.compile(uri, Reach::Imports)?;
-    let Description { statement, comment } = describe(compilation.sources(), definition_at(&compilation, parameters)?);
+    let Description { statement, comment } = describe(
+        compilation.sources(),
+        definition_at(&compilation, parameters)?,
+    );
     let text = format!("```tom\n{statement}\n```\n\n{}", comment.join("\n"));
     Some(json!({"contents": {"kind": "markdown", "value": text.trim_end()}}))
 }
@@ -78,17 +105,30 @@ pub fn completion(workspace: &Workspace, uri: &str, _: &Json) -> Option<Json> {
     const KEYWORD: u8 = 14;
     let compilation = workspace.compile(uri, Reach::Imports)?;
     let sources = compilation.sources();
-    let quoted = lex(0, GRAMMAR).into_iter().filter_map(|lexeme| lexeme.text.strip_prefix('"')?.strip_suffix('"'));
-    let keywords = quoted.filter(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase()));
-    let builtins = FUNCTIONS.iter().map(|function| function.0).chain(ELEMENTS.iter().map(|element| element.0));
+    let quoted = lex(0, GRAMMAR)
+        .into_iter()
+        .filter_map(|lexeme| lexeme.text.strip_prefix('"')?.strip_suffix('"'));
+    let keywords = quoted
+        .filter(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    let builtins = FUNCTIONS
+        .iter()
+        .map(|function| function.0)
+        .chain(ELEMENTS.iter().map(|element| element.0));
     let mut items = BTreeMap::new();
-    for (name, kind) in keywords.map(|name| (name, KEYWORD)).chain(builtins.map(|name| (name, FUNCTION))) {
+    for (name, kind) in keywords
+        .map(|name| (name, KEYWORD))
+        .chain(builtins.map(|name| (name, FUNCTION)))
+    {
         items.insert(name, json!({"label": name, "kind": kind}));
     }
     for &definition in compilation.names[ASKED].iter().rev() {
-        let (name, Description { statement, comment }) = (sources.text(definition), describe(sources, definition));
+        let (name, Description { statement, comment }) =
+            (sources.text(definition), describe(sources, definition));
         let (line, comment) = (statement.lines().next(), comment.join("\n"));
-        items.insert(name, json!({"label": name, "kind": VARIABLE, "detail": line, "documentation": comment}));
+        items.insert(
+            name,
+            json!({"label": name, "kind": VARIABLE, "detail": line, "documentation": comment}),
+        );
     }
     Some(items.into_values().collect())
 }
@@ -96,6 +136,7 @@ pub fn completion(workspace: &Workspace, uri: &str, _: &Json) -> Option<Json> {
 pub fn formatting(workspace: &Workspace, uri: &str, _: &Json) -> Option<Json> {
     let text = workspace.text(uri)?;
     let formatted = format(ASKED, text).ok()?;
-    let edit = (formatted != text).then(|| json!({"range": range(text, 0..text.len()), "newText": formatted}));
+    let edit = (formatted != text)
+        .then(|| json!({"range": range(text, 0..text.len()), "newText": formatted}));
     Some(edit.into_iter().collect())
 }

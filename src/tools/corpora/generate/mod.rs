@@ -48,9 +48,16 @@ struct Telling {
 
 impl Generator {
     pub fn new(shape: Shape, seed: u64) -> Self {
-        let wording =
-            serde_json::from_str(include_str!("../../../../data/stories.json")).expect("the wording is sound");
-        Self { wording, templates: Environment::new(), shape, seed, random: Rng::with_seed(seed), made: 0 }
+        let wording = serde_json::from_str(include_str!("../../../../data/stories.json"))
+            .expect("the wording is sound");
+        Self {
+            wording,
+            templates: Environment::new(),
+            shape,
+            seed,
+            random: Rng::with_seed(seed),
+            made: 0,
+        }
     }
 
     /// Distinct entries of a list. Past its end, two are joined into one.
@@ -58,17 +65,27 @@ impl Generator {
         let mut all: Vec<String> =
             serde_json::from_value(self.wording[list].clone()).expect("the wording has the list");
         self.random.shuffle(&mut all);
-        let joined = all.iter().flat_map(|first| all.iter().map(move |second| format!("{first}-{second}")));
+        let joined = all
+            .iter()
+            .flat_map(|first| all.iter().map(move |second| format!("{first}-{second}")));
         all.iter().cloned().chain(joined).take(count).collect()
     }
 
     fn word(&mut self, kind: &str, variables: Json) -> String {
-        let template = self.wording[kind].as_str().map(str::to_owned).unwrap_or_else(|| self.draw(kind, 1).remove(0));
-        self.templates.render_str(&template, Serde(variables)).expect("the templates are sound")
+        let template = self.wording[kind]
+            .as_str()
+            .map(str::to_owned)
+            .unwrap_or_else(|| self.draw(kind, 1).remove(0));
+        self.templates
+            .render_str(&template, Serde(variables))
+            .expect("the templates are sound")
     }
 
     fn open(&mut self) -> Telling {
-        let (people, room) = (self.draw("names", self.shape.agents.into()), self.draw("rooms", 1).remove(0));
+        let (people, room) = (
+            self.draw("names", self.shape.agents.into()),
+            self.draw("rooms", 1).remove(0),
+        );
         let everyone = self.word("list", json!({"people": people}));
         let mut story = Telling {
             sentences: vec![self.word("gather", json!({"people": everyone, "room": room}))],
@@ -81,9 +98,10 @@ impl Generator {
         };
         for thing in 0..THINGS {
             let place = self.random.usize(..PLACES);
-            story
-                .sentences
-                .push(self.word("show", json!({"thing": story.things[thing], "place": story.places[place]})));
+            story.sentences.push(self.word(
+                "show",
+                json!({"thing": story.things[thing], "place": story.places[place]}),
+            ));
             story.histories[thing].push(Happening::Placed {
                 place,
                 present: story.present.clone(),
@@ -96,20 +114,36 @@ impl Generator {
 
     fn go_on(&mut self, story: &mut Telling) {
         // Most events are about the thing that is asked for.
-        let (who, thing) = (self.random.usize(..story.people.len()), usize::from(self.random.u8(..4) == 0));
+        let (who, thing) = (
+            self.random.usize(..story.people.len()),
+            usize::from(self.random.u8(..4) == 0),
+        );
         let history = &mut story.histories[thing];
-        let elsewhere =
-            (0..PLACES).filter(|&place| ![believed(history, &[]), believed(history, &[who])].contains(&Some(place)));
-        let place = self.random.choice(elsewhere.collect::<Vec<_>>()).expect("there are more than two places");
+        let elsewhere = (0..PLACES).filter(|&place| {
+            ![believed(history, &[]), believed(history, &[who])].contains(&Some(place))
+        });
+        let place = self
+            .random
+            .choice(elsewhere.collect::<Vec<_>>())
+            .expect("there are more than two places");
         let others = (0..story.people.len()).filter(|&other| other != who);
-        let (inside, outside): (Vec<_>, Vec<_>) = others.clone().partition(|other| story.present.contains(other));
-        let hearer = self.random.choice(others.collect::<Vec<_>>()).expect("there are at least two people");
+        let (inside, outside): (Vec<_>, Vec<_>) = others
+            .clone()
+            .partition(|other| story.present.contains(other));
+        let hearer = self
+            .random
+            .choice(others.collect::<Vec<_>>())
+            .expect("there are at least two people");
         let mut told = Vec::new();
         match (self.random.u8(..10), story.present.contains(&who)) {
             (0, _) => told.push(("idle", who)),
             (1, _) => {
                 told.push(("lie", who));
-                history.push(Happening::Lied { liar: who, hearer, place });
+                history.push(Happening::Lied {
+                    liar: who,
+                    hearer,
+                    place,
+                });
             }
             (_, false) => {
                 told.push(("enter", who));
@@ -117,14 +151,22 @@ impl Generator {
             }
             // Only someone who knows where a thing is can move it.
             (5.., true) if believed(history, &[who]) == believed(history, &[]) => {
-                let [spy, distracted] =
-                    [outside, inside].map(|people| self.random.choice(people).filter(|_| self.random.u8(..3) == 0));
+                let [spy, distracted] = [outside, inside].map(|people| {
+                    self.random
+                        .choice(people)
+                        .filter(|_| self.random.u8(..3) == 0)
+                });
                 told.extend(
                     [("move", Some(who)), ("spy", spy), ("miss", distracted)]
                         .into_iter()
                         .filter_map(|(kind, who)| Some((kind, who?))),
                 );
-                history.push(Happening::Placed { place, present: story.present.clone(), spy, distracted });
+                history.push(Happening::Placed {
+                    place,
+                    present: story.present.clone(),
+                    spy,
+                    distracted,
+                });
             }
             (_, true) => {
                 told.push(("exit", who));
@@ -132,7 +174,13 @@ impl Generator {
             }
         }
         for (kind, who) in told {
-            let Telling { people, room, things, places, .. } = &*story;
+            let Telling {
+                people,
+                room,
+                things,
+                places,
+                ..
+            } = &*story;
             let variables = json!({"who": people[who], "hearer": people[hearer], "room": room, "thing": things[thing], "place": places[place]});
             story.sentences.push(self.word(kind, variables));
         }
@@ -141,7 +189,10 @@ impl Generator {
     /// Nobody follows themselves in it.
     fn chain(&mut self) -> Vec<Agent> {
         let agents = usize::from(self.shape.agents);
-        let (order, mut agent) = (self.random.u16(..=self.shape.order), self.random.usize(..agents));
+        let (order, mut agent) = (
+            self.random.u16(..=self.shape.order),
+            self.random.usize(..agents),
+        );
         let step = |_| {
             agent = (agent + self.random.usize(1..agents)) % agents;
             agent
@@ -157,10 +208,14 @@ impl Iterator for Generator {
         let mut story = self.open();
         (0..self.shape.events).for_each(|_| self.go_on(&mut story));
         let chain = self.chain();
-        let [answer, truth] =
-            [&chain[..], &[]].map(|chain| believed(&story.histories[0], chain).expect("all saw the opening"));
+        let [answer, truth] = [&chain[..], &[]]
+            .map(|chain| believed(&story.histories[0], chain).expect("all saw the opening"));
         let names: Vec<_> = chain.iter().map(|&agent| &story.people[agent]).collect();
-        let kind = if chain.is_empty() { "ask_reality" } else { "ask_belief" };
+        let kind = if chain.is_empty() {
+            "ask_reality"
+        } else {
+            "ask_belief"
+        };
         self.made += 1;
         Some(Item {
             id: Id::Text(format!("generated-{}-{}", self.seed, self.made)),

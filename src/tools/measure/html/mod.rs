@@ -11,8 +11,13 @@ const BUNDLE: usize = 100;
 
 fn packed(outcomes: &[Outcome]) -> String {
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-    let details = serde_json::to_vec(&outcomes.iter().map(|outcome| &outcome.detail).collect::<Vec<_>>())
-        .expect("details have text keys");
+    let details = serde_json::to_vec(
+        &outcomes
+            .iter()
+            .map(|outcome| &outcome.detail)
+            .collect::<Vec<_>>(),
+    )
+    .expect("details have text keys");
     std::io::Write::write_all(&mut packer, &details)
         .and_then(|()| packer.finish())
         .map(|bytes| BASE64_STANDARD.encode(bytes))
@@ -20,9 +25,28 @@ fn packed(outcomes: &[Outcome]) -> String {
 }
 
 pub fn page(report: &Evaluation, outcomes: &[Outcome]) -> String {
-    let row = |Outcome { id, corpus, route, reason, margin, trial, detail, .. }: &Outcome| {
+    let row = |Outcome {
+                   id,
+                   corpus,
+                   route,
+                   reason,
+                   margin,
+                   trial,
+                   detail,
+                   ..
+               }: &Outcome| {
         let question = detail.as_ref().map(|detail| &detail.question);
-        json!([id.to_string(), corpus, route, trial.status, trial.right, trial.choice, reason, margin, question])
+        json!([
+            id.to_string(),
+            corpus,
+            route,
+            trial.status,
+            trial.right,
+            trial.choice,
+            reason,
+            margin,
+            question
+        ])
     };
     let data = json!({
         "tables": report.headline().into_iter().filter(|(_, rows)| !rows.is_empty()).collect::<Vec<_>>(),
@@ -32,5 +56,7 @@ pub fn page(report: &Evaluation, outcomes: &[Outcome]) -> String {
     });
     // With no `<`, nothing in the data can end its element.
     let data = data.to_string().replace('<', "\\u003c");
-    include_str!("page.html").replace("/* script */", include_str!("page.js")).replace("\"data goes here\"", &data)
+    include_str!("page.html")
+        .replace("/* script */", include_str!("page.js"))
+        .replace("\"data goes here\"", &data)
 }

@@ -36,7 +36,8 @@ pub struct Tally {
 
 impl Tally {
     fn add(&mut self, outcome: &Outcome) {
-        let [right, wrong] = [true, false].map(|value| usize::from(outcome.trial.right == Some(value)));
+        let [right, wrong] =
+            [true, false].map(|value| usize::from(outcome.trial.right == Some(value)));
         self.items += 1;
         self.labelled += right + wrong;
         self.usage += outcome.trial.usage;
@@ -44,22 +45,32 @@ impl Tally {
         self.repaired_replies += outcome.repaired;
         match outcome.trial.status {
             Status::Rules => {
-                (self.rules, self.rules_right, self.rules_wrong) =
-                    (self.rules + 1, self.rules_right + right, self.rules_wrong + wrong)
+                (self.rules, self.rules_right, self.rules_wrong) = (
+                    self.rules + 1,
+                    self.rules_right + right,
+                    self.rules_wrong + wrong,
+                )
             }
             Status::Model => {
-                (self.model, self.model_right, self.model_wrong) =
-                    (self.model + 1, self.model_right + right, self.model_wrong + wrong)
+                (self.model, self.model_right, self.model_wrong) = (
+                    self.model + 1,
+                    self.model_right + right,
+                    self.model_wrong + wrong,
+                )
             }
             Status::Unresolved => {
-                (self.unresolved, self.guesses_right) = (self.unresolved + 1, self.guesses_right + right)
+                (self.unresolved, self.guesses_right) =
+                    (self.unresolved + 1, self.guesses_right + right)
             }
             Status::Error => self.errors += 1,
         }
     }
 
     fn score(self, prices: Option<Prices>, interval: Option<[f64; 2]>) -> Score {
-        let (right, cost) = (self.rules_right + self.model_right, prices.map(|prices| prices.of(self.usage)));
+        let (right, cost) = (
+            self.rules_right + self.model_right,
+            prices.map(|prices| prices.of(self.usage)),
+        );
         let rates = Rates {
             accuracy: ratio(right, self.labelled),
             interval,
@@ -70,7 +81,11 @@ impl Tally {
             recovery_rate: ratio(self.repaired_replies, self.invalid_replies),
             cost_per_correct: cost.filter(|_| right > 0).map(|cost| cost / right as f64),
         };
-        Score { rates, tally: self, cost }
+        Score {
+            rates,
+            tally: self,
+            cost,
+        }
     }
 }
 
@@ -93,7 +108,10 @@ pub struct Rates {
 impl Rates {
     fn mean(scores: &IndexMap<String, Score>, interval: Option<[f64; 2]>) -> Self {
         let mean = |rate: fn(&Rates) -> Option<f64>| {
-            let known: Vec<_> = scores.values().filter_map(|score| rate(&score.rates)).collect();
+            let known: Vec<_> = scores
+                .values()
+                .filter_map(|score| rate(&score.rates))
+                .collect();
             (!known.is_empty()).then(|| known.iter().sum::<f64>() / known.len() as f64)
         };
         Self {
@@ -176,31 +194,53 @@ pub struct Scorer {
 impl Scorer {
     pub fn new(ablations: impl Iterator<Item = String>) -> Self {
         Self {
-            ablations: ablations.map(|name| (name, Pairs::default(), 0, Usage::default())).collect(),
+            ablations: ablations
+                .map(|name| (name, Pairs::default(), 0, Usage::default()))
+                .collect(),
             ..Self::default()
         }
     }
 
     pub fn add(&mut self, outcome: &Outcome) {
-        let (right, alone) =
-            (outcome.trial.strictly_right(), outcome.baseline.as_ref().and_then(|trial| trial.strictly_right()));
-        for corpus in [&mut self.total, self.corpora.entry(outcome.corpus.clone()).or_default()] {
+        let (right, alone) = (
+            outcome.trial.strictly_right(),
+            outcome
+                .baseline
+                .as_ref()
+                .and_then(|trial| trial.strictly_right()),
+        );
+        for corpus in [
+            &mut self.total,
+            self.corpora.entry(outcome.corpus.clone()).or_default(),
+        ] {
             corpus.tally.add(outcome);
-            right.into_iter().for_each(|right| corpus.groups.add(outcome.group, right.into()));
+            right
+                .into_iter()
+                .for_each(|right| corpus.groups.add(outcome.group, right.into()));
             corpus.baseline.add(outcome.group, alone, right);
         }
-        let (tally, pairs) =
-            self.routes.entry(outcome.route.clone().unwrap_or_else(|| "(none)".to_owned())).or_default();
+        let (tally, pairs) = self
+            .routes
+            .entry(outcome.route.clone().unwrap_or_else(|| "(none)".to_owned()))
+            .or_default();
         tally.add(outcome);
-        pairs.add(outcome.group, alone, right.filter(|_| outcome.trial.status == Status::Rules));
+        pairs.add(
+            outcome.group,
+            alone,
+            right.filter(|_| outcome.trial.status == Status::Rules),
+        );
         for (tag, value) in &outcome.tags {
             let values = self.tags.entry(tag.clone()).or_default();
             if values.len() <= MOST_TAG_VALUES {
                 values.entry(value.clone()).or_default().add(outcome);
             }
         }
-        outcome.baseline.iter().for_each(|trial| self.baseline_usage += trial.usage);
-        for ((_, pairs, answered, usage), trial) in self.ablations.iter_mut().zip(&outcome.variants) {
+        outcome
+            .baseline
+            .iter()
+            .for_each(|trial| self.baseline_usage += trial.usage);
+        for ((_, pairs, answered, usage), trial) in self.ablations.iter_mut().zip(&outcome.variants)
+        {
             pairs.add(outcome.group, right, trial.strictly_right());
             *answered += usize::from(trial.status == Status::Rules);
             *usage += trial.usage;
@@ -209,9 +249,16 @@ impl Scorer {
 
     pub fn finish(self, prices: Option<Prices>) -> Evaluation {
         let scored = |corpus: &Corpus| corpus.tally.score(prices, interval([&corpus.groups]));
-        let corpora = self.corpora.iter().map(|(name, corpus)| (name.clone(), scored(corpus))).collect();
+        let corpora = self
+            .corpora
+            .iter()
+            .map(|(name, corpus)| (name.clone(), scored(corpus)))
+            .collect();
         let tokens = |usage: Usage| (usage.tokens_in + usage.tokens_out) as i64;
-        let routes = self.routes.iter().filter_map(|(name, (_, pairs))| Some((name.clone(), pairs.difference()?)));
+        let routes = self
+            .routes
+            .iter()
+            .filter_map(|(name, (_, pairs))| Some((name.clone(), pairs.difference()?)));
         let baseline = self.total.baseline.difference().map(|total| Baseline {
             total,
             corpora: self
@@ -221,7 +268,9 @@ impl Scorer {
                 .collect(),
             usage: self.baseline_usage,
             tokens_saved: tokens(self.baseline_usage) - tokens(self.total.tally.usage),
-            routes_where_model_is_better: routes.filter(|(_, effect)| effect.difference < 0.0).collect(),
+            routes_where_model_is_better: routes
+                .filter(|(_, effect)| effect.difference < 0.0)
+                .collect(),
         });
         let ablation = |(without, pairs, answered, usage): (_, Pairs, _, _)| {
             Some(Ablation {
@@ -232,13 +281,25 @@ impl Scorer {
             })
         };
         let plain = |(name, tally): (String, Tally)| (name, tally.score(prices, None));
-        let tags = self.tags.into_iter().filter(|(_, values)| values.len() <= MOST_TAG_VALUES);
+        let tags = self
+            .tags
+            .into_iter()
+            .filter(|(_, values)| values.len() <= MOST_TAG_VALUES);
         Evaluation {
             total: scored(&self.total),
-            mean: Rates::mean(&corpora, interval(self.corpora.values().map(|corpus| &corpus.groups))),
+            mean: Rates::mean(
+                &corpora,
+                interval(self.corpora.values().map(|corpus| &corpus.groups)),
+            ),
             corpora,
-            routes: self.routes.into_iter().map(|(name, (tally, _))| plain((name, tally))).collect(),
-            tags: tags.map(|(tag, values)| (tag, values.into_iter().map(plain).collect())).collect(),
+            routes: self
+                .routes
+                .into_iter()
+                .map(|(name, (tally, _))| plain((name, tally)))
+                .collect(),
+            tags: tags
+                .map(|(tag, values)| (tag, values.into_iter().map(plain).collect()))
+                .collect(),
             baseline,
             ablations: self.ablations.into_iter().filter_map(ablation).collect(),
         }

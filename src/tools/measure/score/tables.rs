@@ -10,30 +10,68 @@ use std::fmt;
 pub type Section = (Vec<&'static str>, Vec<Vec<String>>);
 
 fn accuracy_row(name: &str, rates: &Rates, tally: Option<&Tally>) -> Vec<String> {
-    let count = |count: fn(&Tally) -> usize| tally.map(|tally| count(tally).to_string()).unwrap_or_default();
-    let interval = rates.interval.map(|[low, high]| format!("{low:.3} to {high:.3}"));
-    let start = [name.to_owned(), count(|tally| tally.items), share(rates.accuracy)].into_iter().chain(interval);
+    let count = |count: fn(&Tally) -> usize| {
+        tally
+            .map(|tally| count(tally).to_string())
+            .unwrap_or_default()
+    };
+    let interval = rates
+        .interval
+        .map(|[low, high]| format!("{low:.3} to {high:.3}"));
+    let start = [
+        name.to_owned(),
+        count(|tally| tally.items),
+        share(rates.accuracy),
+    ]
+    .into_iter()
+    .chain(interval);
     start
-        .chain([rates.accuracy_with_guesses, rates.determinism, rates.precision].map(share))
+        .chain(
+            [
+                rates.accuracy_with_guesses,
+                rates.determinism,
+                rates.precision,
+            ]
+            .map(share),
+        )
         .chain([count(|tally| tally.rules_wrong)])
         .collect()
 }
 
 fn model_row(name: &str, rates: &Rates, tally: &Tally) -> Vec<String> {
-    let Usage { calls, tokens_in, tokens_out } = tally.usage;
-    let cost = rates.cost_per_correct.map_or("-".to_owned(), |cost| format!("{cost:.6}"));
+    let Usage {
+        calls,
+        tokens_in,
+        tokens_out,
+    } = tally.usage;
+    let cost = rates
+        .cost_per_correct
+        .map_or("-".to_owned(), |cost| format!("{cost:.6}"));
     let counts = [calls, tokens_in, tokens_out].map(|count| count.to_string());
-    [name.to_owned(), tally.model.to_string(), share(rates.model_accuracy)]
-        .into_iter()
-        .chain(counts)
-        .chain([cost, share(rates.recovery_rate)])
-        .collect()
+    [
+        name.to_owned(),
+        tally.model.to_string(),
+        share(rates.model_accuracy),
+    ]
+    .into_iter()
+    .chain(counts)
+    .chain([cost, share(rates.recovery_rate)])
+    .collect()
 }
 
-fn paired_rows<'a>(differences: impl IntoIterator<Item = (&'a String, &'a Difference)>) -> Vec<Vec<String>> {
+fn paired_rows<'a>(
+    differences: impl IntoIterator<Item = (&'a String, &'a Difference)>,
+) -> Vec<Vec<String>> {
     let row = |(name, effect): (&String, &Difference)| {
-        [vec![name.clone(), share(Some(effect.accuracy_before)), share(Some(effect.accuracy_after))], effect.cells()]
-            .concat()
+        [
+            vec![
+                name.clone(),
+                share(Some(effect.accuracy_before)),
+                share(Some(effect.accuracy_after)),
+            ],
+            effect.cells(),
+        ]
+        .concat()
     };
     differences.into_iter().map(row).collect()
 }
@@ -42,18 +80,37 @@ impl Evaluation {
     /// The tables about whole corpora.
     pub fn headline(&self) -> Vec<Section> {
         let several = self.corpora.len() > 1;
-        let mut corpora: Vec<_> =
-            self.corpora.iter().map(|(name, score)| accuracy_row(name, &score.rates, Some(&score.tally))).collect();
+        let mut corpora: Vec<_> = self
+            .corpora
+            .iter()
+            .map(|(name, score)| accuracy_row(name, &score.rates, Some(&score.tally)))
+            .collect();
         corpora.extend(several.then(|| accuracy_row("macro average", &self.mean, None)));
-        let header =
-            vec!["corpus", "items", "accuracy", "95% interval", "with guesses", "determinism", "precision", "wrong"];
+        let header = vec![
+            "corpus",
+            "items",
+            "accuracy",
+            "95% interval",
+            "with guesses",
+            "determinism",
+            "precision",
+            "wrong",
+        ];
         // A corpus without labels has no interval.
-        corpora.iter_mut().filter(|row| row.len() < header.len()).for_each(|row| row.insert(3, share(None)));
+        corpora
+            .iter_mut()
+            .filter(|row| row.len() < header.len())
+            .for_each(|row| row.insert(3, share(None)));
         let mut sections = vec![(header, corpora)];
         if self.total.tally.usage.calls > 0 {
-            let rows = self.corpora.iter().map(|(name, score)| model_row(name, &score.rates, &score.tally));
-            let rows =
-                rows.chain(several.then(|| model_row("macro average, and totals", &self.mean, &self.total.tally)));
+            let rows = self
+                .corpora
+                .iter()
+                .map(|(name, score)| model_row(name, &score.rates, &score.tally));
+            let rows = rows
+                .chain(several.then(|| {
+                    model_row("macro average, and totals", &self.mean, &self.total.tally)
+                }));
             sections.push((
                 vec![
                     "model on",
@@ -69,23 +126,46 @@ impl Evaluation {
             ));
         }
         if let Some(baseline) = &self.baseline {
-            let header = |title, after| [&[title, "bare model", after][..], &Difference::HEADER].concat();
+            let header =
+                |title, after| [&[title, "bare model", after][..], &Difference::HEADER].concat();
             let all = "all".to_owned();
             sections.push((
                 header("baseline on", "scaffold"),
-                paired_rows(baseline.corpora.iter().chain(several.then_some((&all, &baseline.total)))),
+                paired_rows(
+                    baseline
+                        .corpora
+                        .iter()
+                        .chain(several.then_some((&all, &baseline.total))),
+                ),
             ));
-            sections.push((header("model beats route", "rules"), paired_rows(&baseline.routes_where_model_is_better)));
+            sections.push((
+                header("model beats route", "rules"),
+                paired_rows(&baseline.routes_where_model_is_better),
+            ));
         }
-        let ablation = |Ablation { without, effect, determinism, usage }: &Ablation| {
+        let ablation = |Ablation {
+                            without,
+                            effect,
+                            determinism,
+                            usage,
+                        }: &Ablation| {
             [
-                vec![without.clone(), share(Some(effect.accuracy_after)), share(*determinism), usage.calls.to_string()],
+                vec![
+                    without.clone(),
+                    share(Some(effect.accuracy_after)),
+                    share(*determinism),
+                    usage.calls.to_string(),
+                ],
                 effect.cells(),
             ]
             .concat()
         };
         sections.push((
-            [&["without", "accuracy", "determinism", "calls"][..], &Difference::HEADER].concat(),
+            [
+                &["without", "accuracy", "determinism", "calls"][..],
+                &Difference::HEADER,
+            ]
+            .concat(),
             self.ablations.iter().map(ablation).collect(),
         ));
         sections
@@ -94,29 +174,71 @@ impl Evaluation {
 
 impl fmt::Display for Evaluation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let header = |title| vec![title, "items", "accuracy", "with guesses", "determinism", "precision", "wrong"];
+        let header = |title| {
+            vec![
+                title,
+                "items",
+                "accuracy",
+                "with guesses",
+                "determinism",
+                "precision",
+                "wrong",
+            ]
+        };
         let row = |name: &str, score: &Score| accuracy_row(name, &score.rates, Some(&score.tally));
-        let tags = self
-            .tags
-            .iter()
-            .flat_map(|(tag, values)| values.iter().map(move |(value, score)| row(&format!("{tag}={value}"), score)));
+        let tags = self.tags.iter().flat_map(|(tag, values)| {
+            values
+                .iter()
+                .map(move |(value, score)| row(&format!("{tag}={value}"), score))
+        });
         let slices = [
-            (header("route"), self.routes.iter().map(|(name, score)| row(name, score)).collect()),
+            (
+                header("route"),
+                self.routes
+                    .iter()
+                    .map(|(name, score)| row(name, score))
+                    .collect(),
+            ),
             (header("tag"), tags.collect()),
         ];
-        let sections = self.headline().into_iter().chain(slices).filter(|(_, rows)| !rows.is_empty());
-        write!(out, "{}", sections.map(|(header, rows)| table(&header, 1, rows)).collect::<Vec<_>>().join("\n"))?;
-        if let Some(Baseline { usage, tokens_saved, .. }) = &self.baseline {
+        let sections = self
+            .headline()
+            .into_iter()
+            .chain(slices)
+            .filter(|(_, rows)| !rows.is_empty());
+        write!(
+            out,
+            "{}",
+            sections
+                .map(|(header, rows)| table(&header, 1, rows))
+                .collect::<Vec<_>>()
+                .join("\n")
+        )?;
+        if let Some(Baseline {
+            usage,
+            tokens_saved,
+            ..
+        }) = &self.baseline
+        {
             writeln!(
                 out,
                 "\nThe scaffold saved {tokens_saved} of the bare model's {} tokens.",
                 usage.tokens_in + usage.tokens_out
             )?;
         }
-        let Tally { items, labelled, errors, .. } = self.total.tally;
+        let Tally {
+            items,
+            labelled,
+            errors,
+            ..
+        } = self.total.tally;
         if labelled < items || items == 0 {
             let unlabelled = counted(items - labelled - errors, "item");
-            writeln!(out, "\nNot in the accuracies: {} and {unlabelled} without a label.", counted(errors, "error"))?;
+            writeln!(
+                out,
+                "\nNot in the accuracies: {} and {unlabelled} without a label.",
+                counted(errors, "error")
+            )?;
         }
         Ok(())
     }
