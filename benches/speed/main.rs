@@ -33,7 +33,7 @@ fn main() {
         .collect();
     let (folder, items) = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--floor", file] => return floor::run(Path::new(file)),
-        [folder] => (folder, 200_000),
+        [folder] => (folder, 50_000),
         [folder, items] => (folder, items.parse().expect("ITEMS is a number")),
         _ => return eprintln!("usage: cargo bench --bench speed -- FOLDER [ITEMS]"),
     };
@@ -53,7 +53,7 @@ fn main() {
     bench.reasoning(items / 10);
     bench.story_length();
     bench.start(&mix);
-    bench.memory(&mix, items);
+    bench.memory(&mix);
 }
 
 impl Bench {
@@ -221,7 +221,7 @@ impl Bench {
         const SPOTS: [&str; 5] = ["bag", "box", "drawer", "basket", "jar"];
         let [short, long] = [2_000, 20_000].map(|words| {
             let episode =
-                |n| format!("Bo moves the key to the {}. The rain fell on the roof. He smiles.", SPOTS[n % 5]);
+                |n: usize| format!("Bo moves the key to the {}. The rain fell on the roof. He smiles.", SPOTS[n % 5]);
             let episodes: Vec<_> = (0..words / 15).map(episode).collect();
             let story = format!("Ann puts the key in the tin and leaves. {} Ann comes back.", episodes.join(" "));
             let item = json!({"story": story, "question": "Where will Ann look for the key?", "options": []});
@@ -246,8 +246,8 @@ impl Bench {
         );
     }
 
-    fn memory(&self, mix: &[Value], count: usize) {
-        for count in [count / 20, count * 5] {
+    fn memory(&self, mix: &[Value]) {
+        for count in [10_000, 1_000_000] {
             let megabytes = measure(&self.native(&self.file(mix, count), 2)).megabytes;
             println!("{:32} {megabytes:8.0} MB", format!("{count} items"));
         }

@@ -21,7 +21,8 @@ ascent! {
     relation asked_thing(Name);
     relation asked_person(usize, Name);
 
-    // States hold only their changes. Where one is read, the latest change up to then counts.
+    // States hold only their changes. Where one is read, the latest change up to then counts. A `let` keeps
+    // Ascent from looking a lattice up by its value, which would find outdated ones.
     relation passes(Time, Name);
     passes(t, who) <-- entered(t, who, _);
     passes(t, who) <-- exited(t, who);
@@ -31,7 +32,7 @@ ascent! {
     lattice last_pass(Time, Name, Time);
     last_pass(t, who, *p) <-- wanted(t, who), passes(p, who), if p <= t;
     relation room_of(Time, Name, Name);
-    room_of(t, who, room) <-- last_pass(t, who, p), entered(p, who, room);
+    room_of(t, who, room) <-- last_pass(t, who, p), let last = *p, entered(last, who, room);
 
     // A thing starts in the room of its first mover, or else in the room that was last entered.
     relation home(Name, Name);
@@ -64,7 +65,7 @@ ascent! {
     // The updates that reach the chain that is asked about.
     relation shown(Time, Name, Name);
     shown(t, spot, room) <-- placed(t, thing, spot, room), asked_thing(thing);
-    shown(t, spot, room) <-- last_placing(t, p), placed(p, _, spot, room), entered(t, _, room);
+    shown(t, spot, room) <-- last_placing(t, p), let last = *p, placed(last, _, spot, room), entered(t, _, room);
     relation missed(Time);
     missed(t) <-- shown(t, _, room), asked_person(_, who), !room_of(t, who, room);
     relation update(Time, Name);
