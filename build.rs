@@ -33,8 +33,8 @@ fn main() {
     ] {
         println!("cargo::rerun-if-changed={folder}");
     }
-    let compilation =
-        compiler::compile(None, compiler::Scrutiny::Errors).expect("the packs are embedded");
+    let compilation = compiler::compile(&Default::default(), compiler::Scrutiny::Errors)
+        .expect("the packs are embedded");
     compilation
         .errors()
         .for_each(|error| eprintln!("{}\n", error.render(compilation.sources(), false)));

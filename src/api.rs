@@ -1,5 +1,6 @@
 //! The library: load rules, solve an item, read the proof.
 
+use crate::check::modules::Packs;
 use crate::compiler::{Scrutiny, compile};
 use crate::engine::Fault;
 use crate::interpreter::Executable;
@@ -27,7 +28,7 @@ impl Rules {
 
     /// A rule file, or a folder of them. The error holds the diagnostics that `tomc check` prints.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let compilation = compile(Some(path.as_ref()), Scrutiny::Errors)
+        let compilation = compile(&Packs::at(path.as_ref()), Scrutiny::Errors)
             .map_err(|unreadable| Error(unreadable.to_string()))?;
         let errors: Vec<_> = compilation
             .errors()
@@ -42,7 +43,9 @@ impl Rules {
 
     /// A solver reuses its memory from item to item, so keep it.
     pub fn solver(&self) -> Solver<'_> {
-        Solver(Explainer::new(&self.0))
+        let mut explainer = Explainer::new(&self.0);
+        explainer.detail.unfolded = true;
+        Solver(explainer)
     }
 }
 

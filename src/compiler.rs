@@ -1,6 +1,6 @@
 //! The compiler's stages, from rule files to a [`Program`].
 
-use crate::check::modules::{Modules, Unreadable, load, load_bundled};
+use crate::check::modules::{Modules, Packs, Unreadable, load, load_bundled};
 use crate::check::{check, program::Checked};
 use crate::ir::{Program, RelationKind};
 use crate::lower::lower;
@@ -17,10 +17,9 @@ pub enum Scrutiny {
     Everything,
 }
 
-/// Compiles a file or a folder, or without a path, the bundled packs.
-pub fn compile(path: Option<&Path>, scrutiny: Scrutiny) -> Result<Compilation, Unreadable> {
+pub fn compile(packs: &Packs, scrutiny: Scrutiny) -> Result<Compilation, Unreadable> {
     // Parse: find the files, and make syntax trees of them.
-    Ok(compile_modules(load(path, &Default::default())?, scrutiny))
+    Ok(compile_modules(load(packs)?, scrutiny))
 }
 
 pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
@@ -30,18 +29,19 @@ pub fn compile_modules(modules: Modules, scrutiny: Scrutiny) -> Compilation {
     let mut diagnostics = [modules.diagnostics.as_slice(), &checked.diagnostics].concat();
     // Lower: plan the rules, put each route's layers in order, and turn words and patterns into tables.
     let program = lower(&modules, &checked, thoroughly, &mut diagnostics);
-    tidy(&mut diagnostics, &checked, &modules.sources);
+    tidy(&mut diagnostics, &checked, &modules);
     Compilation {
         program,
         diagnostics,
         references: checked.references,
         names: checked.names,
+        exports: checked.exports,
     }
 }
 
 /// Compiles one bundled module, such as `english/fuzzing.tom`.
 pub fn compile_bundled(path: &str) -> Program {
-    let modules = load_bundled([Path::new(path)]).expect("the module is bundled");
+    let modules = load_bundled(Path::new(path)).expect("the module is bundled");
     compile_modules(modules, Scrutiny::Everything)
         .into_program()
         .expect("the bundled modules are sound")
@@ -54,8 +54,9 @@ pub struct Compilation {
     pub diagnostics: Vec<Diagnostic>,
     /// Each use of a name, with its definition.
     pub references: Vec<(Location, Location)>,
-    /// See [`Checked::names`].
+    /// See [`Checked::names`] and [`Checked::exports`].
     pub names: Vec<Vec<Location>>,
+    pub exports: Vec<Vec<Location>>,
 }
 
 impl Compilation {
@@ -76,9 +77,12 @@ impl Compilation {
 }
 
 /// Puts the findings of all stages in order, with one for each fault.
-fn tidy(diagnostics: &mut Vec<Diagnostic>, checked: &Checked, sources: &Sources) {
+fn tidy(diagnostics: &mut Vec<Diagnostic>, checked: &Checked, modules: &Modules) {
     // Patterns that were cut short yield false faults.
     diagnostics.retain(|fault| fault.code == Code::Limit || !checked.budget.is_exhausted());
+    diagnostics
+        .iter_mut()
+        .for_each(|fault| blame_the_user(fault, modules));
     diagnostics.sort();
     diagnostics.dedup_by(|later, first| {
         later.at == first.at && [first.code, Code::LoneVariable].contains(&later.code)
@@ -92,9 +96,26 @@ fn tidy(diagnostics: &mut Vec<Diagnostic>, checked: &Checked, sources: &Sources)
         .iter_mut()
         .filter(|fault| fault.code == Code::Unbound)
     {
-        if let Some(state) = states.get(sources.text(fault.at)) {
+        if let Some(state) = states.get(modules.sources.text(fault.at)) {
             fault.help =
                 format!("a bare name is a variable; to read the state, write `{state}(…)`");
+        }
+    }
+}
+
+/// Bundled modules are sound by themselves and cannot be edited, so a fault that shows in one lies with its user.
+fn blame_the_user(fault: &mut Diagnostic, modules: &Modules) {
+    let is_own = |at: Location| modules.all.get(at.file).is_none_or(|module| module.own);
+    match &mut fault.related {
+        _ if is_own(fault.at) => {}
+        Some((related, label)) if is_own(*related) => {
+            std::mem::swap(related, &mut fault.at);
+            *label = "the bundled module has this".to_owned();
+        }
+        _ => {
+            fault.help =
+                "this is in a bundled module; change your own rules that use it or add to it"
+                    .to_owned()
         }
     }
 }

@@ -59,6 +59,8 @@ pub struct Relation {
     pub at: Location,
     /// Whether it is defined in the files that the user named, and not in a library.
     pub own: bool,
+    /// Whether other modules can add rules to it, which then hold for their routes alone.
+    pub open: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -149,6 +151,8 @@ pub enum Step {
         keys: Vec<Slot>,
         moment: Moment<Term>,
         value: Slot,
+        /// In place of the value, it gives the list of uncertain events on which that turns.
+        doubts: bool,
     },
     Not(Steps),
     Any(Vec<Steps>),
@@ -162,6 +166,8 @@ pub enum Step {
     },
     /// Whether a relation has so few rows that no short cut is worth trying.
     IsSmall(RelationId),
+    /// Whether any value of a state or a belief may be in doubt.
+    HasDoubts(RelationId),
     /// The first way through the steps.
     Once {
         steps: Steps,
@@ -311,7 +317,8 @@ impl Step {
             | Self::Matches { .. }
             | Self::Not(_)
             | Self::Any(_)
-            | Self::IsSmall(_) => Vec::new(),
+            | Self::IsSmall(_)
+            | Self::HasDoubts(_) => Vec::new(),
         }
     }
 
@@ -360,7 +367,8 @@ impl Step {
             | Self::Not(_)
             | Self::Any(_)
             | Self::Once { .. }
-            | Self::IsSmall(_) => Vec::new(),
+            | Self::IsSmall(_)
+            | Self::HasDoubts(_) => Vec::new(),
         };
         let inner = self
             .inner()

@@ -31,6 +31,7 @@ pub const FUNCTIONS: &[(&str, Function, &str)] = &[
     ("keys", Function::Keys, "ST"),
     ("stem", Function::Stem, "tt"),
     ("stems", Function::Stems, "sT"),
+    ("lemma", Function::Lemma, "tt"),
     ("join", Function::Join, "ttt"),
     ("size", Function::Size, "An"),
     ("first", Function::First, "Aa"),
@@ -40,6 +41,9 @@ pub const FUNCTIONS: &[(&str, Function, &str)] = &[
     ("common", Function::Common, "AAA"),
     ("without", Function::Without, "AAA"),
 ];
+
+/// These are written like functions, and have rules of their own for their arguments.
+pub const FORMS: &[&str] = &["believes", "doubt", "each", "earliest", "latest"];
 
 pub const ELEMENTS: &[(&str, Pattern)] = &[
     ("Any", Pattern::Shape(column::ANY)),
@@ -51,6 +55,24 @@ pub const ELEMENTS: &[(&str, Pattern)] = &[
     ("End", Pattern::At(column::SENTENCE_END)),
     ("LineStart", Pattern::At(column::LINE_START)),
 ];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let functions = FUNCTIONS
+        .iter()
+        .map(|function| function.0)
+        .chain(FORMS.iter().copied());
+    let elements = ELEMENTS
+        .iter()
+        .map(|element| element.0)
+        .chain(["ahead", "behind"]);
+    let relations = builtin::UNITS
+        .map(|unit| unit.0)
+        .into_iter()
+        .chain(["unread", "opposite"]);
+    functions.chain(elements).chain(relations).chain([
+        "count", "sum", "min", "max", "list", "story", "question", "here",
+    ])
+}
 
 impl Checker<'_> {
     pub(super) fn declare_builtins(&mut self) {

@@ -18,7 +18,9 @@ pub struct Body {
     pub at: Location,
     pub variables: Vec<(Located<String>, TypeId)>,
     /// The variables that can be named here.
-    scope: Vec<VariableId>,
+    pub scope: Vec<(String, VariableId)>,
+    /// The captures that are lists because they are written twice, each with its second place.
+    pub captured_twice: Vec<(Term, Location)>,
     pub goals: Goals,
     /// The event before which states are read, unless a condition says otherwise.
     pub event: Option<Term>,
@@ -45,15 +47,14 @@ impl Body {
     pub fn named(&self, name: &str) -> Option<VariableId> {
         self.scope
             .iter()
-            .rev()
-            .copied()
-            .find(|&variable| self.variables[variable].0.node == name)
+            .rfind(|(known, _)| known == name)
+            .map(|&(_, variable)| variable)
     }
 
     /// Without a name, it holds the value of an expression.
     pub fn add_variable(&mut self, name: &str, kind: TypeId, at: Location) -> Term {
         if !name.is_empty() {
-            self.scope.push(self.variables.len());
+            self.scope.push((name.to_owned(), self.variables.len()));
         }
         self.variables.push((
             Located {
@@ -131,7 +132,11 @@ impl<'a> Checker<'a> {
                 node: ExpressionKind::Call(call),
                 ..
             }) => {
-                return self.atom(body, call, None);
+                return if self.is_comparison_in_time(body, call) {
+                    self.compare_in_time(body, call)
+                } else {
+                    self.atom(body, call, None)
+                };
             }
             ConditionKind::Holds(value) => {
                 body.damaged = true;

@@ -1,7 +1,7 @@
 //! Turns expressions into terms, and the goals that give those their values.
 
 use super::Checker;
-use super::builtins::FUNCTIONS;
+use super::builtins::{FORMS, FUNCTIONS};
 use super::conditions::Body;
 use super::names::Definition;
 use super::program::Goal;
@@ -13,9 +13,9 @@ use crate::engine::tables::RelationId;
 use crate::engine::{Aggregate, Function};
 use crate::ir::{RelationKind, Term};
 use crate::syntax::ast::{self, Call, Expression, ExpressionKind, Name, Path};
-use crate::syntax::{Code, Located, Location};
+use crate::syntax::{Code, Diagnostic, Located, Location};
 
-type Typed = (Term, TypeId);
+pub type Typed = (Term, TypeId);
 
 impl<'a> Checker<'a> {
     /// `origin` is the definition that asks for the type.
@@ -27,7 +27,21 @@ impl<'a> Checker<'a> {
         origin: Option<Location>,
     ) -> Term {
         let (term, found) = self.value(body, value);
-        self.expect(found, wanted, value.at, origin);
+        match body.captured_twice.iter().find(|capture| capture.0 == term) {
+            Some(&(_, at)) if !self.types.unify(found, wanted) => {
+                let message = format!(
+                    "`{}` is captured twice, which makes it a list",
+                    self.modules.sources.text(at)
+                );
+                let help =
+                    "give this capture another name, or take the items of the list with `each`";
+                let fault = Diagnostic::new(Code::Type, at, message, help);
+                self.out
+                    .diagnostics
+                    .push(fault.related(value.at, "used as one value here"));
+            }
+            _ => self.expect(found, wanted, value.at, origin),
+        }
         term
     }
 
@@ -120,7 +134,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn anonymous(&mut self, body: &mut Body, at: Location) -> Typed {
+    pub(super) fn anonymous(&mut self, body: &mut Body, at: Location) -> Typed {
         let kind = self.types.unknown();
         (body.add_variable("", kind, at), kind)
     }
@@ -165,8 +179,13 @@ impl<'a> Checker<'a> {
             self.scan(body, relation, call, None, Some(result))?;
             return Some(result);
         }
-        if path.bare() == Some("believes") {
-            return self.believes(body, call);
+        match path.bare() {
+            Some("believes") => return self.believes(body, call),
+            Some("latest") => return self.outermost_in_time(body, call, Aggregate::Max),
+            Some("earliest") => return self.outermost_in_time(body, call, Aggregate::Min),
+            Some("doubt") => return self.doubt(body, call),
+            Some("lemma") => self.out.uses_lemmas = true,
+            _ => {}
         }
         let function = FUNCTIONS
             .iter()
@@ -231,11 +250,14 @@ impl<'a> Checker<'a> {
     /// A relation as a condition. The span of its fact is `event`, if that is given.
     pub(super) fn atom(&mut self, body: &mut Body, call: &'a Call, event: Option<Term>) {
         let found = self.find(self.module, &call.path);
-        let is_function = FUNCTIONS
-            .iter()
-            .any(|function| function.0 == call.path.name.node)
-            || call.path.name.node == "believes";
+        let name = call.path.name.as_str();
+        let is_function =
+            FUNCTIONS.iter().any(|function| function.0 == name) || FORMS.contains(&name);
         let scanned = match found {
+            Some(Definition::Condition(id)) if event.is_none() => self.write_out(body, id, call),
+            None if event.is_none() && call.path.bare() == Some("doubt") => {
+                self.doubt(body, call).map(drop)
+            }
             Some(Definition::Relation(relation))
                 if event.is_none() || self.is_element(relation) =>
             {
@@ -305,8 +327,13 @@ impl<'a> Checker<'a> {
             return None;
         }
         let wanted = kinds.len() - usize::from(result.is_some());
+        let is_relative = located
+            && matches!(
+                call.moment,
+                Some(ast::Moment::Before(_) | ast::Moment::After(_))
+            );
         (self.expect_arity(&call.path, call.arguments().len(), wanted)
-            && self.expect_plain(call, located, false))
+            && self.expect_plain(call, located, is_relative))
         .then_some(())?;
         let span = call
             .span
@@ -330,7 +357,11 @@ impl<'a> Checker<'a> {
         if event.is_some() {
             body.trigger = Some(body.goals.len());
         }
+        let own_span = terms.first().copied().filter(|_| is_relative);
         body.push(Goal::Scan(relation, terms), call.at);
+        own_span
+            .into_iter()
+            .for_each(|span| self.place_in_time(body, span, call));
         if let (Some(event), Some(span)) = (event, span) {
             body.push(Goal::Compare(event, ast::Comparison::Equal, span), call.at);
         }
@@ -369,6 +400,37 @@ impl<'a> Checker<'a> {
                 None
             }
         }
+    }
+
+    /// The uncertain events on which the value of a state or a belief turns.
+    fn doubt(&mut self, body: &mut Body, call: &'a Call) -> Option<Typed> {
+        (self.expect_arity(&call.path, call.arguments().len(), 1)
+            && self.expect_plain(call, true, false))
+        .then_some(())?;
+        let (doubted, _) = self.value(body, &call.arguments()[0]);
+        let events = body.add_variable("", self.types.list(SPAN), call.at);
+        match body.goals.last_mut().map(|goal| &mut goal.node) {
+            Some(Goal::Read { value, doubts, .. }) if *value == doubted => {
+                (*value, *doubts) = (events, true)
+            }
+            _ if body.damaged => return None,
+            _ => {
+                let help = "write `doubt(state(key))` or `doubt(believes(chain, belief(key)))`";
+                self.report(
+                    Code::WrongKind,
+                    call.arguments()[0].at,
+                    "only states and beliefs can be in doubt",
+                    help,
+                );
+                return None;
+            }
+        }
+        let item = match &call.span {
+            Some(span) => self.typed(body, span, SPAN, None),
+            None => body.add_variable("", SPAN, call.at),
+        };
+        body.push(Goal::Each { list: events, item }, call.at);
+        Some((item, SPAN))
     }
 
     /// Reads the keys of `about` at the moment of `whole`.
@@ -414,6 +476,7 @@ impl<'a> Checker<'a> {
                 keys,
                 moment,
                 value,
+                doubts: false,
             },
             whole.at,
         );

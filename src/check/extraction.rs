@@ -101,7 +101,15 @@ impl<'a> Checker<'a> {
             } else {
                 *kind
             };
-            terms.push(body.add_variable(name, kind, name.at));
+            let variable = body.add_variable(name, kind, name.at);
+            let repeat = expansion.repeats.iter().find(|repeat| repeat.0 == capture);
+            let is_twice = occurrences(&pattern, capture).1 > 1;
+            body.captured_twice.extend(
+                repeat
+                    .filter(|_| is_twice)
+                    .map(|repeat| (variable, repeat.1)),
+            );
+            terms.push(variable);
             columns.push(kind);
             captures.push(is_list);
         }
@@ -129,17 +137,27 @@ impl<'a> Checker<'a> {
         });
         for head in &rule.heads {
             let mut body = body.clone();
-            if let Some((relation, values)) = self.head(&mut body, head, Some(here)) {
-                self.add_rule(
-                    body,
-                    relation,
-                    values.into_iter().chain(confirmation.clone()).collect(),
-                );
+            match (self.head(&mut body, head, Some(here)), confirmation.clone()) {
+                // Its other rules may depend on `unread`, which must therefore not wait for it.
+                (Some((relation, values)), Some(confirmation))
+                    if self.out.relations[relation].open =>
+                {
+                    self.confirm("read", body.clone(), confirmation);
+                    body.confirms = false;
+                    self.add_rule(body, relation, values);
+                }
+                (Some((relation, values)), confirmation) => {
+                    self.add_rule(
+                        body,
+                        relation,
+                        values.into_iter().chain(confirmation).collect(),
+                    );
+                }
+                (None, _) => {}
             }
         }
-        if rule.heads.is_empty() && awaits_fact {
-            let ignored = self.add_relation("ignore", RelationKind::Statement, Vec::new(), rule.at);
-            self.add_rule(body, ignored, confirmation.into_iter().collect());
+        if let Some(confirmation) = confirmation.filter(|_| rule.heads.is_empty()) {
+            self.confirm("ignore", body, confirmation);
         }
         // What is ignored outright is ignored whatever its polarity.
         let wanted = wanted.filter(|_| awaits_fact || !rule.heads.is_empty());
@@ -175,6 +193,13 @@ impl<'a> Checker<'a> {
             awaits_fact,
             cue: None,
         }
+    }
+
+    /// Adds a rule that derives nothing, and counts a match as read if its body holds.
+    fn confirm(&mut self, name: &str, body: Body, confirmation: Located<Term>) {
+        let statement =
+            self.add_relation(name, RelationKind::Statement, Vec::new(), confirmation.at);
+        self.add_rule(body, statement, vec![confirmation]);
     }
 
     pub(super) fn polarity_block(&mut self, parts: &[Name], statements: &'a [Located<Cue>]) {

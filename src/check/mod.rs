@@ -8,7 +8,9 @@ mod decisions;
 mod expressions;
 mod extraction;
 pub mod modules;
+mod moments;
 mod mutations;
+mod named_conditions;
 mod names;
 mod patterns;
 pub mod program;
@@ -21,7 +23,7 @@ mod words;
 use crate::engine::tables::RelationId;
 use crate::engine::value::{Polarity, Value, parse_number};
 use crate::ir::{Relation, RelationKind};
-use crate::syntax::ast::{Item, ItemKind, Number};
+use crate::syntax::ast::{Condition, Item, ItemKind, Number, Signature};
 use crate::syntax::{Code, Diagnostic, Location};
 use modules::{ModuleId, Modules};
 use names::Definition;
@@ -40,6 +42,9 @@ struct Checker<'a> {
     passed_on: Vec<Vec<ModuleId>>,
     /// The named patterns, with their modules.
     patterns: Vec<(ModuleId, &'a ItemKind)>,
+    /// The same for conditions, and the numbers of those that are being written out.
+    named_conditions: Vec<(ModuleId, &'a Signature, &'a [Condition])>,
+    expanding: Vec<usize>,
     types: Types,
     /// For each relation, the types of its columns.
     columns: Vec<Vec<TypeId>>,
@@ -62,6 +67,8 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
             .map(|module| modules.closure(module, |import| import.public))
             .collect(),
         patterns: Vec::new(),
+        named_conditions: Vec::new(),
+        expanding: Vec::new(),
         types: Types::default(),
         columns: Vec::new(),
         ordered: Vec::new(),
@@ -80,6 +87,7 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
         .texts
         .extend(Polarity::ALL.map(|(_, name)| name.to_owned()));
     checker.declare_builtins();
+    checker.each_item(Checker::declare_open);
     checker.each_item(Checker::declare);
     checker.each_item(Checker::vocabulary);
     checker.settle_vocabulary();
@@ -92,6 +100,9 @@ pub fn check(modules: &Modules, with_warnings: bool) -> Checked {
     if with_warnings {
         checker.out.names = (0..modules.all.len())
             .map(|module| checker.names_in_sight(module))
+            .collect();
+        checker.out.exports = (0..modules.all.len())
+            .map(|module| checker.exports(module))
             .collect();
     }
     checker.out
@@ -115,6 +126,10 @@ impl<'a> Checker<'a> {
             | ItemKind::Tokens(_)
             | ItemKind::Inflection { .. }
             | ItemKind::Words { .. } => {}
+            ItemKind::OpenRelation { .. } => {}
+            ItemKind::NamedCondition { signature, .. } => {
+                self.check_named_condition(signature, item.at)
+            }
             ItemKind::Route {
                 name,
                 priority,
@@ -214,6 +229,7 @@ impl<'a> Checker<'a> {
             columns: Vec::new(),
             at,
             own,
+            open: false,
         });
         self.columns.push(columns);
         self.columns.len() - 1

@@ -40,8 +40,28 @@ pub struct Modules {
     pub in_order: Vec<ModuleId>,
     pub diagnostics: Vec<Diagnostic>,
     pub skipped_names: FxHashSet<String>,
-    /// The real path of the pack's folder.
-    root: PathBuf,
+    /// The folders outside which nothing is read.
+    roots: Vec<Root>,
+}
+
+/// A pack's folder, as it is shown and as it really lies.
+pub type Root = (PathBuf, PathBuf);
+
+/// The rule files that make up a program.
+#[derive(Clone, Debug, Default)]
+pub struct Packs {
+    /// Files or folders. Without any, the bundled packs are meant.
+    pub paths: Vec<PathBuf>,
+    pub with_bundled: bool,
+}
+
+impl Packs {
+    pub fn at(path: &Path) -> Self {
+        Self {
+            paths: vec![path.to_owned()],
+            with_bundled: false,
+        }
+    }
 }
 
 /// Rule files that cannot be read at all.
@@ -67,8 +87,6 @@ enum Origin {
 
 struct Loader<'a> {
     modules: Modules,
-    /// The folder outside which nothing is read, as it is shown and as it really lies.
-    root: Option<(PathBuf, PathBuf)>,
     unsaved: &'a FxHashMap<PathBuf, String>,
     origins: Vec<Origin>,
 }
@@ -124,14 +142,7 @@ pub fn read_text(path: &Path) -> Result<String, Unreadable> {
         .map_err(|_| unreadable(path, "the text is not UTF-8; save the file as UTF-8"))
 }
 
-/// Loads a file or a folder, or without a path, the bundled packs. `unsaved` stands in for files by their real paths.
-pub fn load(
-    path: Option<&Path>,
-    unsaved: &FxHashMap<PathBuf, String>,
-) -> Result<Modules, Unreadable> {
-    let Some(path) = path else {
-        return load_bundled(BUNDLED.files().map(|file| file.path()));
-    };
+pub fn load(packs: &Packs) -> Result<Modules, Unreadable> {
     let folder = |path: &Path| {
         if path.is_dir() {
             path
@@ -140,44 +151,35 @@ pub fn load(
         }
         .to_owned()
     };
-    let files = files_at(path)?
-        .iter()
-        .map(|file| real(file))
-        .collect::<Result<_, _>>()?;
-    load_in((folder(path), folder(&real(path)?)), files, unsaved)
+    let (mut roots, mut named) = (Vec::new(), Vec::new());
+    for path in &packs.paths {
+        for file in files_at(path)? {
+            named.push(Origin::Disk(real(&file)?));
+        }
+        roots.push((folder(path), folder(&real(path)?)));
+    }
+    if packs.with_bundled || packs.paths.is_empty() {
+        named.extend(
+            BUNDLED
+                .files()
+                .map(|file| Origin::Bundled(file.path().to_owned())),
+        );
+    }
+    Loader::new(roots, &FxHashMap::default()).load(named.into_iter())
 }
 
-/// Loads files by their real paths, from a pack whose folder is given as it is shown and as it really lies.
+/// Loads files of one pack by their real paths. `unsaved` stands in for some of them.
 pub fn load_in(
-    root: (PathBuf, PathBuf),
+    root: Root,
     files: Vec<PathBuf>,
     unsaved: &FxHashMap<PathBuf, String>,
 ) -> Result<Modules, Unreadable> {
-    let modules = Modules {
-        root: root.1.clone(),
-        ..Modules::default()
-    };
-    Loader {
-        modules,
-        root: Some(root),
-        unsaved,
-        origins: Vec::new(),
-    }
-    .load(files.into_iter().map(Origin::Disk))
+    Loader::new(vec![root], unsaved).load(files.into_iter().map(Origin::Disk))
 }
 
-pub fn load_bundled<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Result<Modules, Unreadable> {
-    let loader = Loader {
-        modules: Modules::default(),
-        root: None,
-        unsaved: &FxHashMap::default(),
-        origins: Vec::new(),
-    };
-    loader.load(
-        paths
-            .into_iter()
-            .map(|path| Origin::Bundled(path.to_owned())),
-    )
+pub fn load_bundled(path: &Path) -> Result<Modules, Unreadable> {
+    Loader::new(Vec::new(), &FxHashMap::default())
+        .load([Origin::Bundled(path.to_owned())].into_iter())
 }
 
 fn real(path: &Path) -> Result<PathBuf, Unreadable> {
@@ -189,7 +191,18 @@ pub fn bundled_text(path: &Path) -> Option<&'static str> {
     BUNDLED.get_file(path)?.contents_utf8()
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(roots: Vec<Root>, unsaved: &'a FxHashMap<PathBuf, String>) -> Self {
+        Self {
+            modules: Modules {
+                roots,
+                ..Modules::default()
+            },
+            unsaved,
+            origins: Vec::new(),
+        }
+    }
+
     fn load(mut self, mut named: impl Iterator<Item = Origin>) -> Result<Modules, Unreadable> {
         named.try_for_each(|origin| self.add(origin).map(drop))?;
         self.modules
@@ -209,18 +222,18 @@ impl Loader<'_> {
         if let Some(known) = self.origins.iter().position(|known| *known == origin) {
             return Ok(known);
         }
-        let source = match (&origin, &self.root) {
-            (Origin::Disk(path), Some((shown, root))) => {
-                let inside = path
-                    .strip_prefix(root)
-                    .map_err(|_| unreadable(path, "the file lies outside its pack"))?;
+        let source = match &origin {
+            Origin::Disk(path) => {
+                let root = self.modules.root_of(path);
+                let (shown, root) =
+                    root.ok_or_else(|| unreadable(path, "the file lies outside its pack"))?;
                 if self.origins.len() == MOST_MODULES {
                     return Err(unreadable(
                         path,
                         format!("there are more than the limit of {MOST_MODULES} rule files"),
                     ));
                 }
-                let shown = shown.join(inside);
+                let shown = shown.join(path.strip_prefix(root).expect("it lies in its root"));
                 let text = self
                     .unsaved
                     .get(path)
@@ -232,7 +245,7 @@ impl Loader<'_> {
                     text,
                 }
             }
-            (Origin::Bundled(path) | Origin::Disk(path), _) => {
+            Origin::Bundled(path) => {
                 let text = bundled_text(path)
                     .ok_or_else(|| unreadable(path, "no such bundled module"))?
                     .to_owned();
@@ -245,7 +258,7 @@ impl Loader<'_> {
         };
         let id = self.origins.len();
         let parsed = parse(id, &source.text);
-        let own = source.path.is_some() || self.root.is_none();
+        let own = source.path.is_some() || self.modules.roots.is_empty();
         self.modules.all.push(Module {
             items: parsed.items,
             imports: Vec::new(),
@@ -267,9 +280,13 @@ impl Loader<'_> {
             .map(|name| name.as_str())
             .collect::<PathBuf>()
             .with_extension(EXTENSION);
-        let folders = match (&self.origins[importer], &self.root) {
-            (Origin::Disk(file), Some((_, root))) => vec![file.parent().unwrap_or(root), root],
-            _ => Vec::new(),
+        let folders = match &self.origins[importer] {
+            Origin::Disk(file) => file
+                .parent()
+                .into_iter()
+                .chain(self.modules.root_of(file).map(|root| &*root.1))
+                .collect(),
+            Origin::Bundled(_) => Vec::new(),
         };
         let on_disk = folders
             .into_iter()
@@ -327,6 +344,14 @@ impl Loader<'_> {
 }
 
 impl Modules {
+    /// The innermost pack that a real path lies in.
+    fn root_of(&self, path: &Path) -> Option<&Root> {
+        self.roots
+            .iter()
+            .filter(|root| path.starts_with(&root.1))
+            .max_by_key(|root| root.1.as_os_str().len())
+    }
+
     /// A file that a module names, such as a prompt. Like modules, it lies inside the pack.
     pub fn read_beside(&self, module: ModuleId, relative: &str) -> Result<String, Unreadable> {
         let shown = Path::new(relative);
@@ -339,7 +364,7 @@ impl Modules {
             .join(relative)
             .canonicalize()
             .map_err(|error| unreadable(shown, error))?;
-        if !path.starts_with(&self.root) || !path.is_file() {
+        if self.root_of(&path).is_none() || !path.is_file() {
             return Err(unreadable(shown, "it is no file inside the pack"));
         }
         Ok(read_text(&path)?

@@ -1,7 +1,7 @@
 //! Declares the names of each module, and looks them up.
 
 use super::Checker;
-use super::builtins::{ELEMENTS, FUNCTIONS};
+use super::builtins::{ELEMENTS, FORMS, FUNCTIONS};
 use super::modules::ModuleId;
 use super::program::{Inflection, WordSet, Words};
 use super::types::{NUMBER, SPAN, TypeId};
@@ -19,6 +19,7 @@ pub enum Definition {
     Pattern(usize),
     Inflection(usize),
     Relation(RelationId),
+    Condition(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +30,18 @@ pub struct Entry {
 }
 
 impl<'a> Checker<'a> {
+    /// Open relations come first, since a rule with such a name declares nothing.
+    pub(super) fn declare_open(&mut self, item: &'a Item) {
+        let ItemKind::OpenRelation { signature, located } = &item.kind else {
+            return;
+        };
+        let span: &[_] = if *located { &[SPAN] } else { &[] };
+        let id = self.keyed_relation(signature, RelationKind::Derived, span, &[]);
+        let relation = &mut self.out.relations[id];
+        (relation.located, relation.open) = (*located, true);
+        self.add_name(&signature.name, Definition::Relation(id), true);
+    }
+
     pub(super) fn declare(&mut self, item: &'a Item) {
         let (name, definition) = match &item.kind {
             ItemKind::Words { open, name, .. } => {
@@ -55,8 +68,12 @@ impl<'a> Checker<'a> {
                 ..
             } => {
                 let value = self.types.unknown();
-                let state =
-                    self.keyed_relation(signature, RelationKind::State, &[SPAN], &[value, NUMBER]);
+                let state = self.keyed_relation(
+                    signature,
+                    RelationKind::State,
+                    &[SPAN],
+                    &[value, SPAN, NUMBER],
+                );
                 self.out
                     .clocks
                     .insert(state, if *by_event { Clock::Event } else { Clock::Text });
@@ -65,7 +82,7 @@ impl<'a> Checker<'a> {
             ItemKind::Belief { signature, .. } => {
                 // The last two columns hold agents or lists of them, as the role before them says.
                 let (value, agent) = (self.types.unknown(), self.types.unknown());
-                let rest = [value, NUMBER, agent, NUMBER];
+                let rest = [value, SPAN, NUMBER, agent, NUMBER];
                 (
                     &signature.name,
                     Definition::Relation(self.keyed_relation(
@@ -124,7 +141,18 @@ impl<'a> Checker<'a> {
                 }
                 return;
             }
-            ItemKind::Use { .. } => return,
+            ItemKind::NamedCondition {
+                signature,
+                conditions,
+            } => {
+                self.named_conditions
+                    .push((self.module, signature, conditions));
+                (
+                    &signature.name,
+                    Definition::Condition(self.named_conditions.len() - 1),
+                )
+            }
+            ItemKind::Use { .. } | ItemKind::OpenRelation { .. } => return,
             _ if item.public => {
                 let at = Location {
                     to: item.at.from + 3,
@@ -188,6 +216,10 @@ impl<'a> Checker<'a> {
             entry.public |= public;
             return;
         }
+        let is_open = |entry: &Entry| matches!(entry.definition, Definition::Relation(id) if self.out.relations[id].open);
+        if head.path.module.is_some() || self.imported_as(self.module, name).iter().any(is_open) {
+            return;
+        }
         self.limit_columns(head.arguments().len(), head.at);
         let columns = located
             .then_some(SPAN)
@@ -228,6 +260,25 @@ impl<'a> Checker<'a> {
         imports
             .flat_map(|import| &self.passed_on[import.module])
             .copied()
+            .collect()
+    }
+
+    /// What a module's imports give it under a name.
+    pub(super) fn imported_as(&self, module: ModuleId, name: &str) -> Vec<Entry> {
+        let entries = self
+            .imported(module, None)
+            .into_iter()
+            .filter_map(|other| self.names[other].get(name));
+        entries.filter(|entry| entry.public).copied().collect()
+    }
+
+    pub(super) fn exports(&self, module: ModuleId) -> Vec<Location> {
+        let entries = self.passed_on[module]
+            .iter()
+            .flat_map(|&other| self.names[other].values());
+        entries
+            .filter(|entry| entry.public)
+            .map(|entry| entry.at)
             .collect()
     }
 
@@ -315,12 +366,14 @@ impl<'a> Checker<'a> {
             .iter()
             .find_map(|&other| self.names[other].get(name))
         {
-            let fault = Diagnostic::new(
-                Code::PrivateName,
-                at,
-                format!("`{name}` is private"),
-                "put `pub` before its definition",
-            );
+            let help = match self.modules.all[private.at.file].own {
+                true => "put `pub` before its definition",
+                false => {
+                    "a bundled module keeps this name to itself; `tomc doc MODULE` lists those that it gives out"
+                }
+            };
+            let fault =
+                Diagnostic::new(Code::PrivateName, at, format!("`{name}` is private"), help);
             self.out
                 .diagnostics
                 .push(fault.related(private.at, "defined here"));
@@ -346,6 +399,7 @@ impl<'a> Checker<'a> {
                 .map(|(name, _)| *name);
             let known = known
                 .chain(FUNCTIONS.iter().map(|function| function.0))
+                .chain(FORMS.iter().copied())
                 .chain(ELEMENTS.iter().map(|element| element.0));
             let suggests = self.out.diagnostics.len() < MOST_SUGGESTIONS;
             let help = match suggests.then(|| closest(name, known)).flatten() {
@@ -369,6 +423,7 @@ impl<'a> Checker<'a> {
             Definition::Words(_) => "a word set",
             Definition::Pattern(_) => "a pattern",
             Definition::Inflection(_) => "an inflection",
+            Definition::Condition(_) => "a condition",
             Definition::Relation(relation) => match self.out.relations[relation].kind {
                 RelationKind::State => "a state",
                 RelationKind::Belief => "a belief",

@@ -31,6 +31,8 @@ struct Frame<'a, 'f> {
 pub struct Expansion {
     /// With the type of one captured value.
     pub captures: Vec<(Name, TypeId)>,
+    /// Where a capture is written again.
+    pub repeats: Vec<(u16, Location)>,
     size: usize,
     depth: usize,
     /// Whether nothing is captured here, as in a look around.
@@ -534,14 +536,20 @@ impl<'a> Checker<'a> {
             );
             return None;
         }
-        let capture = so_far
+        let known = so_far
             .captures
             .iter()
-            .position(|(known, _)| known.node == name.node)
-            .unwrap_or_else(|| {
-                so_far.captures.push((name.clone(), kind));
-                so_far.captures.len() - 1
-            });
+            .position(|(known, _)| known.node == name.node);
+        let is_elsewhere = |&capture: &usize| so_far.captures[capture].0.at != name.at;
+        so_far.repeats.extend(
+            known
+                .filter(is_elsewhere)
+                .map(|capture| (capture as u16, name.at)),
+        );
+        let capture = known.unwrap_or_else(|| {
+            so_far.captures.push((name.clone(), kind));
+            so_far.captures.len() - 1
+        });
         self.expect(kind, so_far.captures[capture].1, name.at, None);
         Some(capture as u16)
     }

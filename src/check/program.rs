@@ -24,6 +24,8 @@ pub struct Checked {
     pub references: Vec<(Location, Location)>,
     /// For each module, the definitions of the names that it can use, its own first.
     pub names: Vec<Vec<Location>>,
+    /// For each module, those of the names that it gives to its importers.
+    pub exports: Vec<Vec<Location>>,
     pub modules: Vec<ModuleRules>,
     pub relations: Vec<Relation>,
     pub rules: Vec<Rule>,
@@ -48,6 +50,7 @@ pub struct Checked {
     /// How the rules first wrote each of those.
     pub spellings: IndexMap<usize, String>,
     pub tokens: Tokens,
+    pub uses_lemmas: bool,
 }
 
 /// What a module brings to each route that uses it.
@@ -81,6 +84,8 @@ pub struct Tokens {
     /// Keys, each with the key that stands for it.
     pub synonyms: IndexMap<String, Located<String>>,
     pub stemmer: Option<Located<String>>,
+    /// The inflection that `lemma` undoes.
+    pub lemmas: Option<Located<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -218,6 +223,7 @@ pub enum Goal {
         keys: Vec<Term>,
         moment: Moment<Term>,
         value: Term,
+        doubts: bool,
     },
     Not(Inner),
     Any(Vec<Inner>),

@@ -6,15 +6,21 @@ use super::expressions::apply;
 use super::names::Definition;
 use super::types::SPAN;
 use crate::engine::Function;
-use crate::engine::role;
 use crate::engine::tables::RelationId;
 use crate::engine::tables::builtin;
 use crate::engine::value::Value;
+use crate::engine::{ANYTHING, SURE, role};
 use crate::ir::{RelationKind, Term};
 use crate::syntax::ast::*;
 use crate::syntax::{Code, Located, Location};
 
 type Values = Vec<Located<Term>>;
+/// Of an update's audience.
+type Part = Statement<(Option<Maybe>, Audience)>;
+
+fn cause(maybe: Option<&Maybe>) -> Option<&Expression> {
+    maybe?.cause.as_ref()
+}
 
 pub fn constant(value: Value, at: Location) -> Located<Term> {
     Located {
@@ -51,18 +57,29 @@ impl<'a> Checker<'a> {
         head: &'a Call,
         here: Option<Term>,
     ) -> Option<(RelationId, Values)> {
-        if let Some(module) = &head.path.module {
-            self.report(
-                Code::WrongKind,
-                module.at,
-                "a rule can only add to a relation of its own module",
-                "remove the module",
-            );
-            return None;
-        }
-        let entry = self.names[self.module][head.path.name.as_str()];
-        let Definition::Relation(relation) = entry.definition else {
-            return None;
+        let own = head
+            .path
+            .bare()
+            .and_then(|name| self.names[self.module].get(name))
+            .map(|entry| entry.definition);
+        let relation = match own.or_else(|| self.find(self.module, &head.path)) {
+            Some(Definition::Relation(relation))
+                if own.is_some() || self.out.relations[relation].open =>
+            {
+                relation
+            }
+            _ if own.is_some() => return None,
+            _ => {
+                let message =
+                    "a rule can only add to a relation of its own module, or to an open one";
+                self.report(
+                    Code::WrongKind,
+                    head.path.at(),
+                    message,
+                    "remove the module",
+                );
+                return None;
+            }
         };
         let (kind, located) = (
             self.out.relations[relation].kind,
@@ -81,6 +98,8 @@ impl<'a> Checker<'a> {
             .span
             .as_ref()
             .map(|span| self.column(body, span, relation, 0));
+        // A pattern can fill an open relation that has no spans.
+        let here = here.filter(|_| located || !self.out.relations[relation].open);
         let span = span.or(here.map(|here| Located {
             node: here,
             at: head.at,
@@ -136,13 +155,17 @@ impl<'a> Checker<'a> {
         (signature, relation): (&Signature, RelationId),
         at: Location,
         conditions: &'a [Condition],
-        value: Option<&Expression>,
+        values: [Option<&Expression>; 2],
     ) -> (Body, Values) {
         let mut body = Body::new(at);
         let here = body.add_variable(HERE, SPAN, at);
         body.event = Some(here);
         let keys = self.keys(&mut body, signature, relation, 1);
-        self.declare_variables(&mut body, value.as_slice(), conditions);
+        self.declare_variables(
+            &mut body,
+            &values.into_iter().flatten().collect::<Vec<_>>(),
+            conditions,
+        );
         if let ConditionKind::Holds(Expression {
             node: ExpressionKind::Call(event),
             ..
@@ -168,18 +191,57 @@ impl<'a> Checker<'a> {
         )
     }
 
+    /// The value that an update gives. That of an uncertain one can be `_`.
+    fn new_value(
+        &mut self,
+        body: &mut Body,
+        value: &'a Expression,
+        column: (RelationId, usize),
+        is_uncertain: bool,
+    ) -> Located<Term> {
+        match &value.node {
+            ExpressionKind::Call(call) if is_uncertain && call.variable() == Some("_") => {
+                constant(ANYTHING, value.at)
+            }
+            _ => self.column(body, value, column.0, column.1),
+        }
+    }
+
+    /// The uncertain event on which an update turns.
+    fn cause_of_doubt(&mut self, body: &mut Body, maybe: Option<&'a Maybe>) -> Located<Term> {
+        let node = match maybe {
+            None => Term::Constant(SURE),
+            Some(Maybe { cause: None }) => body.event.expect("an update has an event"),
+            Some(Maybe { cause: Some(cause) }) => self.typed(body, cause, SPAN, None),
+        };
+        Located { node, at: body.at }
+    }
+
     pub(super) fn state(&mut self, signature: &Signature, handlers: &'a [Located<Handler>]) {
         let Some(state) = self.relation_of(signature) else {
             return;
         };
-        for handler in handlers {
-            let (at, value) = (handler.at, handler.node.value.as_ref());
+        for &Located {
+            node:
+                Handler {
+                    ref maybe,
+                    ref conditions,
+                    ref value,
+                },
+            at,
+        } in handlers
+        {
+            let (maybe, value) = (maybe.as_ref(), value.as_ref());
             let (mut body, mut values) =
-                self.on_event((signature, state), at, &handler.node.conditions, value);
+                self.on_event((signature, state), at, conditions, [value, cause(maybe)]);
+            let column = (state, values.len());
             values.push(value.map_or(constant(0, at), |value| {
-                self.column(&mut body, value, state, values.len())
+                self.new_value(&mut body, value, column, maybe.is_some())
             }));
-            values.push(constant(value.is_some().into(), at));
+            values.extend([
+                self.cause_of_doubt(&mut body, maybe),
+                constant(value.is_some().into(), at),
+            ]);
             self.add_rule(body, state, values);
         }
     }
@@ -189,24 +251,42 @@ impl<'a> Checker<'a> {
             return;
         };
         for Located { node: update, at } in updates {
+            let maybe = update.maybe.as_ref();
             let (mut body, mut values) = self.on_event(
                 (signature, belief),
                 *at,
                 &update.conditions,
-                Some(&update.value),
+                [Some(&update.value), cause(maybe)],
             );
-            values.push(self.column(&mut body, &update.value, belief, values.len()));
+            values.push(self.new_value(
+                &mut body,
+                &update.value,
+                (belief, values.len()),
+                maybe.is_some(),
+            ));
             body.trigger = None;
-            let only_told = |part: &Statement<Audience>| matches!(part.what, Audience::Reaches(..));
+            let shared_cause = self.cause_of_doubt(&mut body, maybe);
+            let only_told = |part: &Part| matches!(part.what.1, Audience::Reaches(..));
             if update.audience.is_empty() || !update.audience.iter().all(only_told) {
                 let real = [role::REAL, 0, 0].map(|value| constant(value, *at));
-                self.add_rule(body.clone(), belief, [values.as_slice(), &real].concat());
+                self.add_rule(
+                    body.clone(),
+                    belief,
+                    [&values[..], std::slice::from_ref(&shared_cause), &real].concat(),
+                );
             }
             for part in &update.audience {
                 let mut body = body.clone();
                 let audience = self.audience(&mut body, part, belief);
+                // Whoever misses an update does so whether or not it applies.
+                let cause = match &part.what {
+                    (None, Audience::Missed(_)) | (Some(_), _) => {
+                        self.cause_of_doubt(&mut body, part.what.0.as_ref())
+                    }
+                    (None, _) => shared_cause.clone(),
+                };
                 body.at = part.at;
-                self.add_rule(body, belief, [values.as_slice(), &audience].concat());
+                self.add_rule(body, belief, [&values[..], &[cause], &audience].concat());
             }
         }
     }
@@ -215,20 +295,20 @@ impl<'a> Checker<'a> {
     fn audience(
         &mut self,
         body: &mut Body,
-        part: &'a Statement<Audience>,
+        part: &'a Part,
         belief: RelationId,
     ) -> [Located<Term>; 3] {
-        let (role, first, second) = match &part.what {
+        let (role, first, second) = match &part.what.1 {
             Audience::Seen(agent) => (role::WITNESS, agent, None),
             Audience::SecretlySeen(agent) => (role::SECRET, agent, None),
             Audience::Missed(agent) => (role::MISSED, agent, None),
             Audience::Reaches(prefix, among) => (role::EXACT, prefix, among.as_ref()),
         };
-        self.declare_variables(
-            body,
-            &[first].into_iter().chain(second).collect::<Vec<_>>(),
-            &part.conditions,
-        );
+        let values: Vec<_> = [Some(first), second, cause(part.what.0.as_ref())]
+            .into_iter()
+            .flatten()
+            .collect();
+        self.declare_variables(body, &values, &part.conditions);
         self.conditions(body, &part.conditions);
         let agent = self.columns[belief][self.columns[belief].len() - 2];
         let kind = if role == role::EXACT {

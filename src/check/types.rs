@@ -65,7 +65,7 @@ impl Types {
         (depth, id)
     }
 
-    fn unify(&mut self, mut a: TypeId, mut b: TypeId) -> bool {
+    pub fn unify(&mut self, mut a: TypeId, mut b: TypeId) -> bool {
         loop {
             (a, b) = (self.root(a), self.root(b));
             match (self.nodes[a], self.nodes[b]) {

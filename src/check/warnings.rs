@@ -2,8 +2,10 @@
 
 use super::Checker;
 use super::conditions::HERE;
+use super::names::{Definition, Entry};
 use super::program::{BlockKind, Checked, Pattern, PatternRule, Words};
 use crate::engine::tables::column;
+use crate::ir::RelationKind;
 use crate::syntax::ast::ItemKind;
 use crate::syntax::{Code, Diagnostic, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,6 +20,7 @@ impl Checker<'_> {
             self.lone_variables(),
             self.repeated_rules(),
             self.doubtful_patterns(),
+            self.second_relations(),
         ];
         self.out.diagnostics.extend(
             found
@@ -61,6 +64,37 @@ impl Checker<'_> {
                 )
             })
             .collect()
+    }
+
+    /// A rule with the name of an imported relation looks as if it added to that.
+    fn second_relations(&self) -> Vec<Diagnostic> {
+        let is_derived = |entry: &Entry| match entry.definition {
+            Definition::Relation(id) => self.out.relations[id].kind == RelationKind::Derived,
+            _ => false,
+        };
+        let names = self
+            .names
+            .iter()
+            .enumerate()
+            .flat_map(|(module, names)| names.iter().map(move |name| (module, name)));
+        let seconds = names
+            .filter(|(_, (_, entry))| is_derived(entry))
+            .filter_map(|(module, (name, entry))| {
+                let first = self
+                    .imported_as(module, name)
+                    .into_iter()
+                    .find(is_derived)?;
+                let help =
+                    "give it another name; only an `open` relation takes rules from other modules";
+                let message = format!(
+                    "this makes a second relation named `{name}`, and adds nothing to the first"
+                );
+                Some(
+                    Diagnostic::new(Code::SecondRelation, entry.at, message, help)
+                        .related(first.at, "the first"),
+                )
+            });
+        seconds.collect()
     }
 
     fn lone_variables(&self) -> Vec<Diagnostic> {

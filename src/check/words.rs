@@ -246,10 +246,33 @@ impl<'a> Checker<'a> {
                     .clone();
                 self.agree(&first, &language);
             }
+            (
+                "lemmas",
+                SettingValue::Words(ast::Pattern {
+                    node: PatternKind::Named(path, None),
+                    at,
+                }),
+                None,
+            ) => {
+                let Some(node) = self.inflection_named(path) else {
+                    return;
+                };
+                let first = self
+                    .out
+                    .tokens
+                    .lemmas
+                    .get_or_insert(Located { node, at: *at })
+                    .clone();
+                self.agree(&first, &Located { node, at: *at });
+            }
             ("synonyms", SettingValue::Words(_), Some(_)) => {}
             _ => self.bad_setting(
                 &setting.name,
-                &[&TOKEN_SETS[..], &["contraction", "stemmer", "synonyms"]].concat(),
+                &[
+                    &TOKEN_SETS[..],
+                    &["contraction", "lemmas", "stemmer", "synonyms"],
+                ]
+                .concat(),
             ),
         }
     }

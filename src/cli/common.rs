@@ -1,6 +1,6 @@
 //! The flags and the output that several commands share.
 
-use crate::check::modules::files_at;
+use crate::check::modules::{Packs, files_at};
 use crate::compiler::{Scrutiny, compile};
 use crate::corpus::{Item, Place, warn};
 use crate::interpreter::Executable;
@@ -14,17 +14,27 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Rules {
-    /// A rule file, or a folder of them [default: the bundled packs]
+    /// A rule file, or a folder of them; may be repeated [default: the bundled packs]
     #[arg(long, value_name = "PATH")]
-    pub rules: Option<PathBuf>,
+    pub rules: Vec<PathBuf>,
+    /// Add those rules to the bundled packs
+    #[arg(long)]
+    pub with_bundled: bool,
 }
 
 impl Rules {
+    pub fn packs(&self) -> Packs {
+        Packs {
+            paths: self.rules.clone(),
+            with_bundled: self.with_bundled,
+        }
+    }
+
     pub fn compile(&self, scrutiny: Scrutiny) -> Result<Executable> {
-        if self.rules.is_none() && scrutiny == Scrutiny::Errors {
+        if self.rules.is_empty() && scrutiny == Scrutiny::Errors {
             return Ok(crate::bundled::program());
         }
-        let compilation = compile(self.rules.as_deref(), scrutiny)?;
+        let compilation = compile(&self.packs(), scrutiny)?;
         let errors = compilation.errors().count();
         write_diagnostics(
             &mut io::stderr(),
@@ -48,7 +58,7 @@ impl Rules {
         if let Some(pack) = corpus
             .paths
             .iter()
-            .filter(|_| self.rules.is_none())
+            .filter(|_| self.rules.is_empty())
             .find(is_pack)
         {
             let pack = pack.display();

@@ -1,13 +1,14 @@
 //! The commands that measure rules against labels.
 
 use super::common::{Format, Rules, parse_share, write_file};
+use super::watch::watch;
 use crate::compiler::Scrutiny;
 use crate::corpus::protect_inputs;
 use crate::model::ModelArguments;
 use crate::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::measure::ablation;
 use crate::tools::measure::calibrate;
-use crate::tools::measure::compare::{self, Manifest, SavedRun};
+use crate::tools::measure::compare::{self, Manifest, SavedRun, SinceLastRun};
 use crate::tools::measure::eval;
 use crate::tools::measure::html;
 use anyhow::Result;
@@ -34,12 +35,26 @@ pub struct Eval {
     /// Write the report and all items as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Run again whenever a rule file or a corpus file changes, and list the items that this fixes and breaks
+    #[arg(long, requires = "paths")]
+    watch: bool,
     #[command(flatten)]
     model: ModelArguments,
 }
 
 impl Eval {
     pub fn run(self) -> Result<ExitCode> {
+        let mut last = None;
+        let mut evaluate = || self.evaluate(&mut last);
+        if self.watch {
+            watch(&self.rules.rules, &self.corpus.paths, &mut evaluate)
+        } else {
+            evaluate()
+        }
+    }
+
+    /// `last` is the run before, and becomes this one.
+    fn evaluate(&self, last: &mut Option<SavedRun>) -> Result<ExitCode> {
         let program = self.rules.solver_for(&self.corpus, Scrutiny::Errors)?;
         let mut inputs = program.sources.paths();
         let model = self.model.connect(Some(&self.corpus.paths), &inputs)?;
@@ -47,15 +62,15 @@ impl Eval {
         for output in self.save.iter().chain(&self.html) {
             protect_inputs(output, Some(&self.corpus.paths), &inputs)?;
         }
-        let variants = self.ablate.map(|names| {
-            ablation::variants(&names, &program, model.is_some(), || self.rules.solver())
+        let variants = self.ablate.as_ref().map(|names| {
+            ablation::variants(names, &program, model.is_some(), || self.rules.solver())
         });
         let plan = eval::Plan {
             program: &program,
             model: model.as_ref(),
             baseline: self.baseline,
             variants: &variants.transpose()?.unwrap_or_default(),
-            keep_outcomes: self.save.is_some() || self.html.is_some(),
+            keep_outcomes: self.watch || self.save.is_some() || self.html.is_some(),
             keep_details: self.html.is_some(),
         };
         let (report, outcomes) = plan.run(
@@ -68,16 +83,18 @@ impl Eval {
         if let Some(path) = &self.html {
             write_file(path, html::page(&report, &outcomes).as_bytes())?;
         }
+        let run = SavedRun::new(Manifest::new(&program, &outcomes, &self.model), outcomes);
         if let Some(path) = &self.save {
-            write_file(
-                path,
-                &json_line(&SavedRun::new(
-                    Manifest::new(&program, &outcomes, &self.model),
-                    outcomes,
-                )),
-            )?;
+            write_file(path, &json_line(&run))?;
         }
         printed?;
+        if let Some(comparison) = last
+            .as_ref()
+            .and_then(|last| compare::compare(last, &run).ok())
+        {
+            self.format.print(&SinceLastRun::from(comparison))?;
+        }
+        *last = Some(run);
         Ok(exit_code(report.total.tally.errors > 0))
     }
 }

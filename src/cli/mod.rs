@@ -4,11 +4,13 @@ mod author;
 mod common;
 mod compile;
 mod corpus;
+mod explain;
 mod measure;
 mod probe;
 mod refine;
 mod serve;
 mod solve;
+mod watch;
 mod write;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -29,7 +31,7 @@ enum Command {
     /// Answer items, one JSON result a line
     Solve(solve::Solve),
     /// Show why items got their answers, or none
-    Explain(solve::Explain),
+    Explain(explain::Explain),
     /// Answer over HTTP, in front of the target model
     Serve(serve::Serve),
     /// Start a pack, with tests and a sample corpus
@@ -38,7 +40,7 @@ enum Command {
     Fmt(author::Fmt),
     /// Report the faults in rule files
     Check(write::Check),
-    /// Show how a name is defined, such as `leave` of the English library
+    /// Show how a name is defined, or list the names of a module such as `mind`
     Doc(write::Doc),
     /// Run the tests in rule files
     Test(write::Test),

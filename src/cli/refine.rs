@@ -219,7 +219,10 @@ impl Refine {
                 folder.display()
             );
         }
-        let Some(path) = &self.rules.rules else {
+        if self.rules.rules.len() > 1 || self.rules.with_bundled {
+            bail!("a builder revises one pack; give --rules once, and no --with-bundled");
+        }
+        let Some(path) = self.rules.rules.first() else {
             return Ok((
                 if self.from_scratch {
                     Pack::default()

@@ -1,7 +1,10 @@
 //! The commands that help to write rules.
 
 use super::common::{Format, Rules, write_diagnostics};
+use super::watch::watch;
+use crate::check::modules::Packs;
 use crate::compiler::{Scrutiny, compile};
+use crate::corpus::warn;
 use crate::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::author::doc;
 use crate::tools::author::gaps;
@@ -24,10 +27,9 @@ pub struct RulesAlone {
 }
 
 impl RulesAlone {
-    pub fn rules(self) -> Rules {
-        Rules {
-            rules: self.path.or(self.flag.rules),
-        }
+    pub fn rules(mut self) -> Rules {
+        self.flag.rules.extend(self.path);
+        self.flag
     }
 }
 
@@ -50,7 +52,7 @@ impl Check {
         if let Some(code) = &self.explain {
             return describe(&code.to_uppercase());
         }
-        let compilation = compile(self.rules.rules().rules.as_deref(), Scrutiny::Everything)?;
+        let compilation = compile(&self.rules.rules().packs(), Scrutiny::Everything)?;
         let (sources, errors) = (compilation.sources(), compilation.errors().count());
         let warnings = compilation.diagnostics.len() - errors;
         if self.format.json {
@@ -102,7 +104,7 @@ fn describe(code: &str) -> Result<ExitCode> {
 
 #[derive(clap::Args)]
 pub struct Doc {
-    /// A word set, pattern, relation, state or inflection
+    /// A module, a built-in, or a name that a rule file defines
     name: String,
     #[command(flatten)]
     rules: Rules,
@@ -110,17 +112,30 @@ pub struct Doc {
 
 impl Doc {
     pub fn run(self) -> Result<ExitCode> {
-        let definitions = doc::definitions(
-            &compile(self.rules.rules.as_deref(), Scrutiny::Everything)?,
-            &self.name,
-        );
-        if definitions.is_empty() {
+        // The user's pack goes first. Even one with faults has the names that could be read.
+        let own = (!self.rules.rules.is_empty())
+            .then(|| compile(&self.rules.packs(), Scrutiny::Everything));
+        let own = own.and_then(|own| {
+            own.map_err(|unreadable| warn(format_args!("{unreadable}")))
+                .ok()
+        });
+        let mut entries = own
+            .map(|own| doc::entries(&own, &self.name))
+            .unwrap_or_default();
+        if entries.is_empty() {
+            entries = doc::entries(
+                &compile(&Packs::default(), Scrutiny::Everything)?,
+                &self.name,
+            );
+        }
+        entries.extend(doc::builtin(&self.name));
+        if entries.is_empty() {
             bail!(
-                "no rule file defines `{}`; built-in names are in the language reference",
+                "`{}` is no module, no built-in, and no name that a rule file defines",
                 self.name
             );
         }
-        io::stdout().write_all(definitions.join("\n").as_bytes())?;
+        io::stdout().write_all(entries.join("\n").as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -132,21 +147,32 @@ pub struct Test {
     /// Run only the tests whose names contain this
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
+    /// Run again whenever a rule file changes
+    #[arg(long)]
+    watch: bool,
     #[command(flatten)]
     format: Format,
 }
 
 impl Test {
     pub fn run(self) -> Result<ExitCode> {
-        let report = testing::run(
-            &self.rules.rules().compile(Scrutiny::Everything)?,
-            self.only.as_deref().unwrap_or_default(),
-        );
-        if let (Some(only), 0) = (self.only, report.passed + report.failed) {
-            bail!("no test has \"{only}\" in its name");
+        let rules = self.rules.rules();
+        let mut run = || {
+            let report = testing::run(
+                &rules.compile(Scrutiny::Everything)?,
+                self.only.as_deref().unwrap_or_default(),
+            );
+            if let (Some(only), 0) = (&self.only, report.passed + report.failed) {
+                bail!("no test has \"{only}\" in its name");
+            }
+            self.format.print(&report)?;
+            Ok(exit_code(report.failed > 0))
+        };
+        if self.watch {
+            watch(&rules.rules, &[], &mut run)
+        } else {
+            run()
         }
-        self.format.print(&report)?;
-        Ok(exit_code(report.failed > 0))
     }
 }
 
@@ -156,7 +182,7 @@ pub struct Gaps {
     rules: Rules,
     #[command(flatten)]
     corpus: CorpusArguments,
-    /// How many clusters of each kind to show
+    /// How many lines of each kind to show
     #[arg(long, value_name = "N", default_value_t = 25)]
     top: usize,
     #[command(flatten)]

@@ -172,18 +172,21 @@ impl Printer<'_> {
                     relation,
                     chain,
                     moment,
+                    doubts,
                     ..
                 } => {
+                    let verb = if doubts { "doubt" } else { "read" };
                     let chain = chain
                         .map(|chain| format!(" for {}", self.term(chain)))
                         .unwrap_or_default();
                     format!(
-                        "read {}({slots}){chain} {}",
+                        "{verb} {}({slots}){chain} {}",
                         name(relation),
                         format!("{:?}", moment.map(|event| self.term(event))).replace('"', "")
                     )
                 }
                 Step::IsSmall(relation) => format!("{} is small", name(relation)),
+                Step::HasDoubts(relation) => format!("{} has doubts", name(relation)),
                 Step::Not(_) => "not".to_owned(),
                 Step::Once { memo: None, .. } => "once".to_owned(),
                 Step::Once {

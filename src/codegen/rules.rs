@@ -260,6 +260,10 @@ impl Writer<'_> {
                 let relation = number(relation);
                 provided(quote!(e.is_small(#relation)?))
             }
+            Step::HasDoubts(relation) => {
+                let relation = number(relation);
+                provided(quote!(e.has_doubts(#relation)?))
+            }
             Step::Not(ref steps) => {
                 let holds = self.holds(steps);
                 provided(quote!(!#holds))
@@ -318,7 +322,15 @@ impl Writer<'_> {
                 ref keys,
                 moment,
                 value,
-            } => self.read(relation, chain, keys, moment, value, then),
+                doubts,
+            } => {
+                let found = self.lookup(relation, chain, moment, doubts);
+                self.read(
+                    relation,
+                    keys,
+                    self.fill_some(value, quote!(#found.map(|(value, _)| value)), then),
+                )
+            }
         }
     }
 
@@ -395,14 +407,13 @@ impl Writer<'_> {
         quote!(let mut rows = #rows?; while let Some(row) = e.#next(&mut rows) { e.spend(1)?; #body })
     }
 
-    fn read(
-        &mut self,
+    /// What a state or a belief has for `key`.
+    fn lookup(
+        &self,
         relation: RelationId,
         chain: Option<Term>,
-        keys: &[Slot],
         moment: Moment<Term>,
-        value: Slot,
-        then: TokenStream,
+        doubts: bool,
     ) -> TokenStream {
         let moment = match moment.map(|event| self.term(event)) {
             Moment::Before(event) => quote!(Moment::Before(#event)),
@@ -411,11 +422,17 @@ impl Writer<'_> {
             Moment::Finally => quote!(Moment::Finally),
         };
         let id = number(relation);
-        let found = match chain.map(|chain| self.term(chain)) {
-            Some(chain) => quote!(e.belief(#id, #chain, key, #moment)?),
-            None => quote!(e.state(#id, key, #moment)),
-        };
-        let body = self.fill_some(value, quote!(#found.map(|(value, _)| value)), then);
+        match (chain.map(|chain| self.term(chain)), doubts) {
+            (Some(chain), true) => quote!(e.doubts(#id, Some(#chain), key, #moment)?),
+            (None, true) => quote!(e.doubts(#id, None, key, #moment)?),
+            (Some(chain), false) => quote!(e.belief(#id, #chain, key, #moment)?),
+            (None, false) => quote!(e.state(#id, key, #moment)),
+        }
+    }
+
+    /// Runs `body` for each `key` that fits.
+    fn read(&self, relation: RelationId, keys: &[Slot], body: TokenStream) -> TokenStream {
+        let id = number(relation);
         match keys
             .iter()
             .map(|slot| slot.checked())

@@ -4,6 +4,7 @@
 //! The public methods are what a back end builds the body of a rule from.
 
 use super::backend::Backend;
+use super::facts::belief::Believed;
 use super::facts::history::Moment;
 use super::facts::{Chain, FEW_ROWS, Facts, Order, PENDING, Ranks, Row, hash, mark};
 use super::limits::{self, Fault, Fuel};
@@ -347,13 +348,60 @@ impl<'t> Evaluation<'t> {
         key: Row,
         moment: Moment<Value>,
     ) -> Result<Option<(Value, Row)>, Fault> {
-        self.facts.believes(
+        let believed = self.facts.believes(
             relation,
             chain,
             key,
             moment.map(Span::unpack),
             (&self.lists, &mut self.fuel),
-        )
+        );
+        Ok(if let Believed::Value(value, row) = believed? {
+            Some((value, row))
+        } else {
+            None
+        })
+    }
+
+    /// Whether any value of a state or a belief may be in doubt.
+    #[inline]
+    pub fn has_doubts(&mut self, relation: RelationId) -> Result<bool, Fault> {
+        Ok(self.size(relation)? > 0 && self.facts.history(relation).has_doubts)
+    }
+
+    /// The list of events on which a state, or what a chain believes, turns. It comes with an uncertain update.
+    #[inline(never)]
+    pub fn doubts(
+        &mut self,
+        relation: RelationId,
+        chain: Option<Value>,
+        key: Row,
+        moment: Moment<Value>,
+    ) -> Result<Option<(Value, Row)>, Fault> {
+        let (history, moment) = (self.facts.history(relation), moment.map(Span::unpack));
+        let found = match chain {
+            _ if !history.has_doubts => None,
+            None => {
+                let change = self.facts.change_at(relation, key, moment);
+                change.map(|change| (history.doubts.causes(change.doubt).collect(), change.row))
+            }
+            Some(chain) => match self.facts.believes(
+                relation,
+                chain,
+                key,
+                moment,
+                (&self.lists, &mut self.fuel),
+            )? {
+                Believed::InDoubt(causes, row) => Some((causes, row)),
+                _ => None,
+            },
+        };
+        let Some((causes, row)) = found.filter(|(causes, _)| !causes.is_empty()) else {
+            return Ok(None);
+        };
+        Ok(Some((
+            self.make_list(causes.into_iter().map(Span::pack))?,
+            row,
+        )))
     }
 
     /// What a costly condition came to before, or else the steps that are left. `inputs` starts with the condition's

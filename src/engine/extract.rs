@@ -1,7 +1,7 @@
 //! Turns the matches of a block into rows, and finds what no pattern has read.
 
 use super::evaluation::Evaluation;
-use super::facts::{Facts, Match};
+use super::facts::{Facts, Match, Tie};
 use super::limits::Fault;
 use super::matcher::{Sink, Text};
 use super::tables::{Block, CaptureId, GAP, HEAD, MatchRule, Parts, builtin};
@@ -47,6 +47,13 @@ impl Sink for Recorder<'_, '_> {
         if (rule.is_used || self.keeps_all) && rule.wanted.is_none_or(|wanted| wanted == polarity) {
             self.add_row(rule, [span.pack(), polarity as Value, number], captures);
         }
+    }
+
+    fn record_tie(&mut self, rules: [&MatchRule; 2], span: Span) {
+        self.facts.ties.push(Tie {
+            span,
+            outputs: rules.map(|rule| rule.output),
+        });
     }
 }
 

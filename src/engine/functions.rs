@@ -35,6 +35,7 @@ pub enum Function {
     Keys,
     Stem,
     Stems,
+    Lemma,
     Join,
     List,
     Size,
@@ -119,6 +120,19 @@ impl Evaluation<'_> {
             Function::Keys => Some(self.keys_of(arguments[0])?),
             Function::Stem => Some(self.vocabulary.stem(arguments[0] as WordId).into()),
             Function::Stems => Some(self.stems(span(0))?),
+            Function::Lemma => {
+                let listed = self
+                    .tables
+                    .lexicon
+                    .lemmas
+                    .get(&(arguments[0] as WordId))
+                    .copied();
+                Some(
+                    listed
+                        .unwrap_or_else(|| self.vocabulary.stem(arguments[0] as WordId))
+                        .into(),
+                )
+            }
             Function::Join => Some(self.join(arguments[0], arguments[1])?),
             Function::List => Some(self.make_list(arguments.iter().copied())?),
             Function::Size => count(self.lists.get(arguments[0]).len() as u32),
@@ -145,7 +159,7 @@ impl Evaluation<'_> {
         })
     }
 
-    fn make_list(&mut self, items: impl Iterator<Item = Value>) -> Result<Value, Fault> {
+    pub(super) fn make_list(&mut self, items: impl Iterator<Item = Value>) -> Result<Value, Fault> {
         self.cells.clear();
         self.cells.extend(items);
         self.intern_cells()

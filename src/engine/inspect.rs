@@ -3,7 +3,7 @@
 
 use super::backend::Backend;
 use super::facts::history::Moment;
-use super::facts::{Match, PENDING, Relation, Row};
+use super::facts::{Match, PENDING, Relation, Row, Tie};
 use super::limits::Fault;
 use super::matcher::Text;
 use super::solver::Solver;
@@ -41,6 +41,10 @@ impl<'t> Solver<'t> {
         self.0.facts.matches[self.facts(output).row(row)[2] as usize]
     }
 
+    pub fn ties(&self) -> &[Tie] {
+        &self.0.facts.ties
+    }
+
     pub fn polarity(&self, span: Span) -> Polarity {
         self.0.facts.polarity(span)
     }
@@ -68,6 +72,25 @@ impl<'t> Solver<'t> {
                 .ok()??
                 .0,
         )
+    }
+
+    /// Whether that turns on an uncertain event.
+    pub fn is_in_doubt_after(
+        &mut self,
+        belief: RelationId,
+        key: &[Value],
+        chain: &[Value],
+        event: Span,
+    ) -> bool {
+        let (key, chain) = (
+            self.0.facts.find_key(belief, key),
+            self.0.lists.intern(chain),
+        );
+        let doubts = key.map(|key| {
+            self.0
+                .doubts(belief, Some(chain), key, Moment::After(event.pack()))
+        });
+        matches!(doubts, Some(Ok(Some(_))))
     }
 
     pub fn list(&self, list: Value) -> &[Value] {

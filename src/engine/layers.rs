@@ -228,7 +228,7 @@ impl Evaluation<'_> {
         while std::mem::take(&mut progressed) {
             self.fuel.spend(rules.len())?;
             for (&(rule, relation), seen) in rules.iter().zip(&mut seen) {
-                let fresh = *seen..self.facts.sizes[relation];
+                let fresh = *seen..self.size(relation)?;
                 if !fresh.is_empty() {
                     (*seen, progressed) = (fresh.end, true);
                     self.apply(rule, fresh, backend)?;

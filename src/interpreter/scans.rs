@@ -124,6 +124,7 @@ pub struct Read {
     pub chain: Option<Register>,
     pub moment: Moment<Register>,
     pub value: Register,
+    pub doubts: bool,
     pub then: Code,
 }
 
@@ -131,10 +132,9 @@ impl Read {
     #[inline(always)]
     fn visit(&self, m: &mut Machine, key: Row) -> Outcome {
         let moment = self.moment.map(|event| m.registers[event]);
-        let found = match self.chain {
-            Some(chain) => m
-                .evaluation
-                .belief(self.relation, m.registers[chain], key, moment)?,
+        let found = match self.chain.map(|chain| m.registers[chain]) {
+            chain if self.doubts => m.evaluation.doubts(self.relation, chain, key, moment)?,
+            Some(chain) => m.evaluation.belief(self.relation, chain, key, moment)?,
             None => m.evaluation.state(self.relation, key, moment),
         };
         let Some((value, update)) = found else {

@@ -308,6 +308,7 @@ impl Builder<'_> {
                 ref keys,
                 moment,
                 value,
+                doubts,
             } => {
                 let (value, then) = self.result(value, self.resting_on(relation, end, then));
                 let (chain, moment) = (
@@ -319,6 +320,7 @@ impl Builder<'_> {
                     chain,
                     moment,
                     value,
+                    doubts,
                     then,
                 };
                 match keys
@@ -363,6 +365,7 @@ impl Builder<'_> {
                 )
             }
             Step::IsSmall(relation) => provided(move |m| m.evaluation.is_small(relation), then),
+            Step::HasDoubts(relation) => provided(move |m| m.evaluation.has_doubts(relation), then),
             Step::Not(ref steps) => {
                 let search = self.search(steps);
                 provided(move |m| Ok(!search(m)?), then)

@@ -48,6 +48,11 @@ impl<'a> Dependencies<'a> {
         let mut graph = Graph::default();
         let mut pending: Vec<_> = roots.map(|root| graph.add_node(root)).collect();
         while let Some(node) = pending.pop() {
+            let unseen: Vec<_> = self
+                .asking(node)
+                .filter(|&asking| !graph.contains_node(asking))
+                .collect();
+            pending.extend(unseen.into_iter().map(|asking| graph.add_node(asking)));
             for (needed, need) in self.needs(node) {
                 if !graph.contains_node(needed) {
                     pending.push(needed);
@@ -64,12 +69,32 @@ impl<'a> Dependencies<'a> {
         graph
     }
 
-    /// The rules of a relation. Built-in ones get theirs from the route's modules alone.
+    /// What it takes to ask the model for a relation. Its rows come from an earlier run of the route, so these may
+    /// depend on it in turn: the rules can ask about just the doubts that the replies then remove.
+    fn asking(self, node: Node) -> impl Iterator<Item = Node> + 'a {
+        let asks = self
+            .checked
+            .asks
+            .iter()
+            .filter(move |ask| node == Node::Relation(ask.result));
+        let read = asks.flat_map(|ask| {
+            let shown = ask.settings.shown.iter().map(|shown| shown.relation);
+            ask.fields
+                .iter()
+                .map(|field| field.choices)
+                .chain(shown)
+                .chain([ask.requests])
+        });
+        read.map(Node::Relation)
+    }
+
+    /// The rules of a relation. Built-in and open ones get theirs from the route's modules alone.
     pub fn rules_of(
         self,
         relation: RelationId,
     ) -> impl Iterator<Item = (RuleId, Option<RelationId>)> + 'a {
-        let is_shared = self.checked.relations[relation].kind == RelationKind::Builtin;
+        let ir::Relation { kind, open, .. } = self.checked.relations[relation];
+        let is_shared = open || kind == RelationKind::Builtin;
         let applies = move |&(rule, _): &(RuleId, _)| {
             !is_shared
                 || self
@@ -168,23 +193,6 @@ impl<'a> Dependencies<'a> {
                     }
                     RelationKind::Weigh { evidence } => {
                         needs.push(implied(Node::Relation(evidence)))
-                    }
-                    RelationKind::Asked => {
-                        for ask in self
-                            .checked
-                            .asks
-                            .iter()
-                            .filter(|ask| ask.result == relation)
-                        {
-                            let shown = ask.settings.shown.iter().map(|shown| shown.relation);
-                            let read = ask
-                                .fields
-                                .iter()
-                                .map(|field| field.choices)
-                                .chain(shown)
-                                .chain([ask.requests]);
-                            needs.extend(read.map(|read| implied(Node::Relation(read))));
-                        }
                     }
                     RelationKind::State if self.checked.clocks[&relation] == Clock::Text => {}
                     RelationKind::State | RelationKind::Belief => needs.push(implied(Node::Time)),

@@ -1,6 +1,6 @@
 //! Expands word sets to all their forms, and numbers the words, so that one lookup tells all the sets of a token.
 
-use super::inflect::{inflect, simple_inflections};
+use super::inflect::{inflect, lemmas, simple_inflections};
 use crate::check::budget::Budget;
 use crate::check::program::{Checked, Interned, Leaves, Words};
 use crate::engine::RegexSet;
@@ -71,6 +71,10 @@ impl LexiconBuilder {
             .iter()
             .map(|(key, main)| (builder.word(key), builder.word(main)))
             .collect();
+        for (form, plain) in lemmas(checked, &mut builder.budget) {
+            let (form, plain) = (builder.word(&form), builder.word(&plain));
+            builder.lexicon.lemmas.insert(form, plain);
+        }
         builder.lexicon.stemmer = tokens
             .stemmer
             .as_ref()

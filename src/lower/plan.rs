@@ -294,12 +294,14 @@ impl Planner<'_> {
                 ref keys,
                 moment,
                 value,
+                doubts,
             } => Step::Read {
                 relation,
                 chain,
                 keys: self.slots(keys),
                 moment,
                 value: self.slot(value),
+                doubts,
             },
             Goal::Not(ref inner) => Step::Not(self.inner(inner)),
             Goal::Any(ref branches) => {

@@ -129,7 +129,8 @@ fn endless_values(rule: &program::Rule) -> Vec<Diagnostic> {
             let (inputs, outputs) = goal.terms();
             let found = match goal.node {
                 Goal::Call(
-                    Add | Subtract | Multiply | Divide | Join | Stem | List | Append | Union,
+                    Add | Subtract | Multiply | Divide | Join | Stem | Lemma | List | Append
+                    | Union,
                     ..,
                 ) => continue,
                 Goal::Aggregate { .. } => continue,

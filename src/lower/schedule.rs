@@ -7,6 +7,7 @@ use super::patterns::PatternCompiler;
 use super::routes::Scope;
 use super::rules::Rules;
 use crate::check::program::{BlockKind, Checked};
+use crate::engine::SURE;
 use crate::engine::tables::{
     Block, Checkpoint, Cue, Decision, DecisionKind, Layer, MatchRule, Parts, PatternTest,
     RelationId, Route, RuleId, Task, ValueKind, builtin,
@@ -14,7 +15,7 @@ use crate::engine::tables::{
 use crate::engine::value::Polarity;
 use crate::ir::{self, RelationKind, Step, Type};
 use crate::syntax::Diagnostic;
-use petgraph::visit::{Dfs, NodeFiltered, Walker};
+use petgraph::visit::{Dfs, Walker};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -138,9 +139,6 @@ fn decision(
         Type::Span => ValueKind::Span,
         Type::Number | Type::List(_) => ValueKind::Number,
     };
-    // A reply of the model does not rest on the weighing that made the rules ask for it.
-    let is_asked = |node| matches!(node, Node::Relation(id) if checked.relations[id].kind == RelationKind::Asked);
-    let graph = &NodeFiltered::from_fn(graph, |node| !is_asked(node));
     let weighs = Dfs::new(graph, Node::Relation(*relation))
         .iter(graph)
         .filter_map(|node| match node {
@@ -261,10 +259,22 @@ impl Scheduler<'_, '_> {
         }
         let task = match checked.relations[first].kind {
             RelationKind::Matches => return,
-            RelationKind::State => Task::States {
-                handlers: repeated,
-                clock: checked.clocks[&first],
-            },
+            RelationKind::State => {
+                // Within a step, the engine takes the uncertain updates last.
+                let cause = |rule: RuleId| {
+                    self.needs.rules.bodies[rule]
+                        .values
+                        .iter()
+                        .rev()
+                        .nth(1)
+                        .copied()
+                };
+                repeated.sort_by_key(|&(rule, _)| cause(rule) != Some(ir::Term::Constant(SURE)));
+                Task::States {
+                    handlers: repeated,
+                    clock: checked.clocks[&first],
+                }
+            }
             RelationKind::Asked => Task::Given,
             RelationKind::Belief => Task::Belief,
             RelationKind::Weigh { evidence } => Task::Weigh { evidence },

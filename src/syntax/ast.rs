@@ -82,6 +82,14 @@ pub enum ItemKind {
         head: Call,
         conditions: Vec<Condition>,
     },
+    OpenRelation {
+        signature: Signature,
+        located: bool,
+    },
+    NamedCondition {
+        signature: Signature,
+        conditions: Vec<Condition>,
+    },
     State {
         signature: Signature,
         by_event: bool,
@@ -111,7 +119,7 @@ pub enum ItemKind {
     },
 }
 
-/// The name and the keys of a state, a belief or a weighing.
+/// A name with its keys, columns or parameters.
 #[derive(Debug)]
 pub struct Signature {
     pub name: Name,
@@ -200,8 +208,16 @@ pub enum Cue {
     Opposites(Pattern, Pattern),
 }
 
+/// Says that an update, or a part of its audience, may apply and may not.
+#[derive(Debug)]
+pub struct Maybe {
+    /// The uncertain event on which that turns, if it is not the update's own.
+    pub cause: Option<Expression>,
+}
+
 #[derive(Debug)]
 pub struct Handler {
+    pub maybe: Option<Maybe>,
     /// The first is the trigger.
     pub conditions: Vec<Condition>,
     /// None clears the state.
@@ -210,10 +226,11 @@ pub struct Handler {
 
 #[derive(Debug)]
 pub struct Update {
+    pub maybe: Option<Maybe>,
     /// The first is the trigger.
     pub conditions: Vec<Condition>,
     pub value: Expression,
-    pub audience: Vec<Statement<Audience>>,
+    pub audience: Vec<Statement<(Option<Maybe>, Audience)>>,
 }
 
 #[derive(Debug)]

@@ -28,6 +28,7 @@ pub enum Code {
     Shadowed,
     CatchAll,
     LoneVariable,
+    SecondRelation,
 }
 
 impl Code {

@@ -1,7 +1,8 @@
-//! `new`, `fmt`, `check --explain`, `explain --tokens` and `completions`.
+//! `new`, `fmt`, `doc`, `check --explain`, `--rules` and `completions`.
 
-use crate::support::{Scratch, files_below, read, repository, seeded, tomc_in};
+use crate::support::{Scratch, files_below, json_lines, read, repository, seeded, tomc_in};
 use proptest::prelude::*;
+use serde_json::json;
 
 #[test]
 fn a_new_pack_is_sound_and_replaces_nothing() {
@@ -105,17 +106,6 @@ fn a_diagnostic_is_described_by_its_code() {
 }
 
 #[test]
-fn explain_shows_where_a_pattern_stopped() {
-    let run = Scratch::with_pets().pipe(
-        "explain --rules pets.tom --tokens",
-        "The cat ran to a hall. Where is the cat?",
-    );
-    run.exits(0)
-        .says("The · cat · ran · to · a · hall · .")
-        .says(r#"pets.tom:8 took "The cat ran to" and stopped at "a""#);
-}
-
-#[test]
 fn completions_know_the_flags() {
     Scratch::new()
         .run("completions bash")
@@ -134,6 +124,65 @@ fn doc_shows_the_whole_definition_of_a_name() {
     );
     folder.run("doc leave").exits(0).says("\"depart\"");
     folder.run("doc animal").exits(2);
+}
+
+#[test]
+fn doc_lists_modules_and_describes_built_ins_beside_any_pack() {
+    let folder = Scratch::new()
+        .file("broken/a.tom", "tom 1; words w = (;")
+        .file("empty/notes.md", "");
+    for pack in ["broken", "empty"] {
+        folder
+            .run(&format!("doc mind --rules {pack}"))
+            .exits(0)
+            .says("arrives(who, room)")
+            .says("comes into a room");
+        folder
+            .run(&format!("doc lemma --rules {pack}"))
+            .exits(0)
+            .says("all forms of a word");
+    }
+}
+
+#[test]
+fn rules_can_be_repeated_and_can_add_to_the_bundled_packs() {
+    let pack = |name| {
+        format!(
+            r#"tom 1; route {name} priority 99 when question ~ "{name}"; decide {{ answer "{name}"; }}"#
+        )
+    };
+    let folder = Scratch::new()
+        .file("a/one.tom", pack("one"))
+        .file("b/two.tom", pack("two"));
+    let story = "Ida entered the shed. The pear is in the tub.";
+    let items = ["One?", "Two?", "Where is the pear?"]
+        .map(|question| json!({"story": story, "question": question}));
+    let answers = |flags| {
+        folder
+            .pipe(&format!("solve {flags}"), json_lines(&items))
+            .exits(0)
+            .column("answer")
+    };
+    assert_eq!(
+        answers("--rules a --rules b/two.tom"),
+        json!(["One", "Two", null])
+    );
+    assert_eq!(
+        answers("--rules a --with-bundled"),
+        json!(["One", null, "tub"])
+    );
+}
+
+#[test]
+fn fmt_breaks_between_conditions_before_it_breaks_inside_one() {
+    let condition = "some_relation(first_argument, second_argument, third_argument)";
+    let wrapped = formatted(&format!(
+        "tom 1;\na if {condition}, {condition}, {condition};\n"
+    ));
+    assert_eq!(
+        wrapped,
+        format!("tom 1;\na if {condition},\n  {condition},\n  {condition};\n")
+    );
 }
 
 #[test]

@@ -32,6 +32,17 @@ fn each_fixture_gets_its_diagnostics_and_each_documented_code_has_a_fixture() {
 }
 
 #[test]
+fn help_does_not_ask_for_an_edit_of_a_bundled_file() {
+    let folder = Scratch::new().file("a.tom", "tom 1; use english; pub a if named;");
+    let run = folder
+        .run("check a.tom")
+        .exits(1)
+        .says("E006")
+        .says("tomc doc");
+    assert!(!run.stderr.contains("`pub`"), "{}", run.stderr);
+}
+
+#[test]
 fn warnings_alone_pass() {
     Scratch::new()
         .file("a.tom", "tom 1; words pet = \"cat\";")

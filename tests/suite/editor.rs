@@ -1,7 +1,7 @@
 //! The language server, through its protocol, and the highlighting grammar.
 
 use crate::support::{Scratch, read, repository};
-use lsp_server::{Message, Notification, Request};
+use lsp_server::{ErrorCode, Message, Notification, Request};
 use serde_json::{Value, json};
 use std::io::BufReader;
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -121,6 +121,15 @@ fn an_editor_session() {
     assert_eq!(at("formatting", 0)[0]["newText"], text.replace("=  ", "= "));
 
     editor.ask("shutdown", Value::Null);
+    editor.send(Request::new(
+        2.into(),
+        "textDocument/hover".into(),
+        json!({}),
+    ));
+    assert_eq!(
+        editor.receive()["error"]["code"],
+        ErrorCode::InvalidRequest as i32
+    );
     editor.notify("exit", Value::Null);
     assert!(editor.server.wait().unwrap().success());
 }

@@ -377,6 +377,31 @@ fn an_ask_gives_facts_from_which_the_rules_go_on() {
 }
 
 #[test]
+fn only_the_event_on_which_the_answer_turns_is_put_to_the_model() {
+    let rules = r#"tom 1; use english; use mind; use mind.unread; route r;
+    extract story { has_state(key(thing), "colour", key(c)) <- article thing:Word "is" c:colour; }
+    extract question { asks([], key(thing), "colour", "?") <- "what colour is the" thing:Word; }
+    ask reading(passage) if pivotal @ cause, passage == sentence_of(cause) { prompt "{{ passage }}"; reply matters; }
+    harmless @ s if reading(s, "no");"#;
+    let story = "The van is red. The hut creaks. The van rattles.";
+    let server = Server::new(|_, _| says(r#"{"matters": "no"}"#));
+    let item = json!({"story": story, "question": "What colour is the van?"});
+    let folder = Scratch::new().file("a.tom", rules);
+    let result = folder
+        .pipe(
+            &format!("solve --rules a.tom {}", server.flags()),
+            json_lines(&[item]),
+        )
+        .exits(0)
+        .json();
+    assert_eq!(
+        json!([result["status"], result["answer"], server.requests().len()]),
+        json!(["model", "red", 1])
+    );
+    assert!(server.requests()[0].text().starts_with("The van rattles."));
+}
+
+#[test]
 fn the_bundled_packs_reason_on_from_a_sentence_that_the_model_reads() {
     let server = Server::new(|_, _| {
         says(

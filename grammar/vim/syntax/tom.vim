@@ -3,9 +3,9 @@ if exists("b:current_syntax")
   finish
 endif
 
-syntax keyword tomKeyword abstain after answer as ask at before belief by clear count decide decline eliminate end
+syntax keyword tomKeyword abstain after answer as ask at before belief by clear condition count decide decline eliminate end
 syntax keyword tomKeyword event expect extend extract fact fallback finally for fuzz guess if ignore in inflection
-syntax keyword tomKeyword initially is keep list margin mark matches max min missed negate not on open opposites
+syntax keyword tomKeyword initially is keep list margin mark matches max maybe min missed negate not on open opposites
 syntax keyword tomKeyword options or order pattern polarity precedes priority pub question reaches reply route
 syntax keyword tomKeyword secretly seen set state story sum suspend test text then throughout tokens tom use weigh
 syntax keyword tomKeyword when within words

@@ -1,12 +1,13 @@
 //! The changes of a state or a belief, by key and in order of time. Only changes are stored.
 
+use super::doubt::{Doubts, NO_DOUBT, SURE};
 use super::{Facts, Relation, Row};
 use crate::engine::tables::{Clock, RelationId};
 use crate::engine::value::{Span, Value};
 use serde::{Deserialize, Serialize};
 
-/// The columns of a state's updates beside its keys: event, value, and whether it sets.
-pub const STATE_COLUMNS: usize = 3;
+/// The columns of a state's updates beside its keys: event, value, cause of doubt, and whether it sets.
+pub const STATE_COLUMNS: usize = 4;
 
 /// The moment at which a state or a belief is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +41,10 @@ pub struct Change {
     pub time: u32,
     /// The update that made it.
     pub row: Row,
+    /// For a state in doubt, the value that it has if no uncertain update applies.
     pub value: Option<Value>,
+    /// For a state, the latest of its [`Doubts`].
+    pub doubt: u32,
 }
 
 #[derive(Default)]
@@ -49,6 +53,9 @@ pub struct History {
     pub keys: Relation,
     /// For each row of `keys`. There may be spare ones, kept for their memory.
     changes: Vec<Vec<Change>>,
+    /// Whether any value may be in doubt.
+    pub has_doubts: bool,
+    pub doubts: Doubts,
 }
 
 impl History {
@@ -68,26 +75,56 @@ impl History {
         &mut self.changes[..self.keys.len() as usize]
     }
 
-    /// Applies a state's update: `(event, keys…, value, whether it sets)`. Within one step, setting wins over
-    /// clearing, and two different values leave the state unset.
+    /// Applies a state's update. Within one step, setting wins over clearing, two different values leave the state
+    /// unset, and the uncertain updates come last.
     #[inline]
     fn apply(&mut self, updates: &Relation, row: Row, time: u32) {
-        let [_, key @ .., value, sets] = updates.row(row) else {
-            unreachable!("an update has an event and a value")
+        let [_, key @ .., value, cause, sets] = updates.row(row) else {
+            unreachable!("an update has these columns")
         };
-        let value = (*sets != 0).then_some(*value);
+        let change = Change {
+            time,
+            row,
+            value: (*sets != 0).then_some(*value),
+            doubt: NO_DOUBT,
+        };
+        if *cause != SURE {
+            return self.apply_uncertain(updates, key, change, Span::unpack(*cause));
+        }
         let changes = self.changes_mut(key);
         match changes.last_mut() {
             Some(last) if last.time == time => {
                 let last_sets = updates.row(last.row).last() != Some(&0);
-                if value.is_some() && !last_sets {
-                    *last = Change { time, row, value };
-                } else if value.is_some() && value != last.value {
+                if change.value.is_some() && !last_sets {
+                    *last = change;
+                } else if change.value.is_some() && change.value != last.value {
                     last.value = None;
                 }
             }
-            _ => changes.push(Change { time, row, value }),
+            _ => changes.push(change),
         }
+    }
+
+    #[cold]
+    fn apply_uncertain(&mut self, updates: &Relation, key: &[Value], update: Change, cause: Span) {
+        let last = self.changes_mut(key).last().copied();
+        let (value, doubt) = last.map_or((None, NO_DOUBT), |last| (last.value, last.doubt));
+        let this_step = last.filter(|last| last.time == update.time);
+        let is_overruled = this_step
+            .is_some_and(|last| updates.row(last.row).ends_with(&[SURE, 1]))
+            && (update.value.is_none() || value.is_none());
+        if is_overruled || (update.value == value && doubt == NO_DOUBT) {
+            return;
+        }
+        self.has_doubts = true;
+        let doubt = self.doubts.add(cause, doubt);
+        let changes = self.changes_mut(key);
+        changes.pop_if(|_| this_step.is_some());
+        changes.push(Change {
+            value,
+            doubt,
+            ..this_step.unwrap_or(update)
+        });
     }
 }
 
@@ -95,7 +132,8 @@ impl Facts<'_> {
     pub fn open_history(&mut self, relation: RelationId, key_width: usize, clock: Clock) {
         let history = self.histories[relation].get_or_insert_default();
         history.keys.reset(key_width);
-        history.clock = clock;
+        (history.clock, history.has_doubts) = (clock, false);
+        history.doubts.clear();
     }
 
     #[inline]
@@ -142,7 +180,24 @@ impl Facts<'_> {
         &changes[..changes.partition_point(|change| change.time < until)]
     }
 
-    /// The value of a state, with the update that set it.
+    /// The change of a state that holds at a moment.
+    #[inline]
+    pub fn change_at(
+        &self,
+        relation: RelationId,
+        key: Row,
+        moment: Moment<Span>,
+    ) -> Option<&Change> {
+        let changes = self.changes(relation, key, moment);
+        match moment {
+            Moment::Initially => changes
+                .iter()
+                .find(|change| change.value.is_some() || change.doubt != NO_DOUBT),
+            _ => changes.last(),
+        }
+    }
+
+    /// The value of a state that is not in doubt, with the update that set it.
     #[inline]
     pub fn state(
         &self,
@@ -150,11 +205,9 @@ impl Facts<'_> {
         key: Row,
         moment: Moment<Span>,
     ) -> Option<(Value, Row)> {
-        let changes = self.changes(relation, key, moment);
-        let change = match moment {
-            Moment::Initially => changes.iter().find(|change| change.value.is_some()),
-            _ => changes.last(),
-        }?;
+        let change = self
+            .change_at(relation, key, moment)
+            .filter(|change| change.doubt == NO_DOUBT)?;
         Some((change.value?, change.row))
     }
 }

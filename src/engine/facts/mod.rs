@@ -1,6 +1,7 @@
 //! What a route has derived about one item.
 
 pub mod belief;
+pub mod doubt;
 pub mod history;
 mod index;
 mod order;
@@ -30,6 +31,14 @@ pub struct Match {
     pub read: bool,
 }
 
+/// Text that two patterns of a block match equally well, so that neither gets it.
+#[derive(Clone, Copy, Debug)]
+pub struct Tie {
+    pub span: Span,
+    /// The relations that the patterns fill.
+    pub outputs: [RelationId; 2],
+}
+
 /// Something that the story cannot mean. The solver abstains on it.
 #[derive(Clone, Copy, Debug)]
 pub enum Contradiction {
@@ -51,6 +60,7 @@ pub struct Facts<'t> {
     pub times: Times,
     pub matches: Vec<Match>,
     pub gaps: Vec<Span>,
+    pub ties: Vec<Tie>,
     /// The smallest margin of each `weigh` that had evidence.
     pub margins: Vec<(RelationId, Value)>,
     /// The first.
@@ -72,6 +82,7 @@ impl<'t> Facts<'t> {
             times: Times::default(),
             matches: Vec::new(),
             gaps: Vec::new(),
+            ties: Vec::new(),
             margins: Vec::new(),
             contradiction: None,
             count: 0,
@@ -86,6 +97,7 @@ impl<'t> Facts<'t> {
         self.times.clear();
         self.matches.clear();
         self.gaps.clear();
+        self.ties.clear();
         self.margins.clear();
         (self.contradiction, self.count) = (None, 0);
     }

@@ -13,6 +13,7 @@ use std::borrow::Borrow;
 /// Takes the matches of a block, in text order.
 pub trait Sink {
     fn record(&mut self, rule: &MatchRule, span: Span, captures: &[(CaptureId, Value)]);
+    fn record_tie(&mut self, rules: [&MatchRule; 2], span: Span);
 }
 
 pub struct Contest<'a, S> {
@@ -74,7 +75,7 @@ impl<S: Sink> Contest<'_, S> {
                 captures: self.captures,
                 offset,
             };
-            let (winner, end) = if contested.contains(start) {
+            let (winner, rival, end) = if contested.contains(start) {
                 self.steps += entrants.len();
                 judge(&mut tracer, entrants, start)
             } else {
@@ -88,33 +89,33 @@ impl<S: Sink> Contest<'_, S> {
                 } else {
                     longest(frame, rule, start)
                 };
-                (Some(rule), end)
+                (Some(rule), None, end)
             };
             self.steps += 1;
             // Without an end, a fact has run on into another part of the item.
             next = end.unwrap_or(start + 1);
             resume = resume.max(next.wrapping_add(offset));
             if let (Some(rule), Some(end)) = (winner, end) {
-                self.profile.note_match(rule.output);
-                self.sink.record(
-                    rule,
-                    Span::new(start.wrapping_add(offset), end.wrapping_add(offset)),
-                    self.captures,
-                );
+                let span = Span::new(start.wrapping_add(offset), end.wrapping_add(offset));
+                if let Some(rival) = rival {
+                    self.sink.record_tie([rule, rival], span);
+                } else {
+                    self.profile.note_match(rule.output);
+                    self.sink.record(rule, span, self.captures);
+                }
             }
         }
         resume
     }
 }
 
-/// The winner at a start, and the end of the longest match. Where rules tie that mean or capture different things,
-/// none wins.
+/// The best rule at a start, any that ties with it and means or captures something else, and the end of their match.
 #[inline]
 fn judge<'a, 't, F: Frame<'t>>(
     tracer: &mut Tracer<F>,
     entrants: &[Entrant<'a, F::Set>],
     start: u32,
-) -> (Option<&'a MatchRule>, Option<u32>) {
+) -> (Option<&'a MatchRule>, Option<&'a MatchRule>, Option<u32>) {
     let rivals = || {
         entrants
             .iter()
@@ -130,11 +131,11 @@ fn judge<'a, 't, F: Frame<'t>>(
         }
     }
     let (Some(winner), Some(end)) = (winner, best.0) else {
-        return (None, None);
+        return (None, None, None);
     };
     tracer.trace(winner.pattern.node, start, F::Set::only(end));
     let count = tracer.captures.len();
-    let agrees = |rival: &MatchRule| {
+    let mut agrees = |rival: &MatchRule| {
         if (longest(tracer.frame, rival, start), rival.priority) != best {
             return true;
         }
@@ -145,7 +146,12 @@ fn judge<'a, 't, F: Frame<'t>>(
         agrees
     };
     (
-        (!is_tied || rivals().all(agrees)).then_some(winner),
+        Some(winner),
+        if is_tied {
+            rivals().find(|rival| !agrees(rival))
+        } else {
+            None
+        },
         Some(end),
     )
 }

@@ -68,6 +68,8 @@ pub struct Lexicon {
     /// Word endings and the words that they stand for, longest ending first.
     pub contractions: Vec<(String, Vec<WordId>)>,
     pub stemmer: Option<String>,
+    /// The keys of known forms, each with that of its plain form.
+    pub lemmas: FxHashMap<WordId, WordId>,
     /// How the rules wrote the constants whose keys look different.
     pub spellings: Vec<(WordId, String)>,
 }

@@ -4,6 +4,7 @@
 //! - Where their order cannot show, the cheapest step goes first: see [`reorder`].
 //! - A scan visits only the rows that its [`bounds`] allow and that add something, and none without [`feasibility`].
 //! - An aggregate stops once its result is settled.
+//! - A rule that needs a doubt does not start while there is none.
 //! - A costly condition inside a loop is remembered by its inputs.
 
 mod bounds;
@@ -94,6 +95,18 @@ pub fn optimise(
         &results,
         Wanted::AllInOrder,
     );
+    let guards = rule.steps.iter().filter_map(|step| match step.node {
+        Step::Read {
+            relation,
+            doubts: true,
+            ..
+        } => Some(Located {
+            node: Step::HasDoubts(relation),
+            at: step.at,
+        }),
+        _ => None,
+    });
+    let steps = guards.chain(steps).collect();
     rule.as_written =
         Some(std::mem::replace(&mut rule.steps, steps)).filter(|written| *written != rule.steps);
     rule.variables = optimiser.variables;
@@ -295,6 +308,11 @@ impl Optimiser<'_> {
             {
                 order
             }
+            Wanted::Extreme(value, order)
+                if bounds.place == Place::Time && is_time_of(span, value, rest) =>
+            {
+                order
+            }
             _ => Order::Any,
         };
         let index = Index {
@@ -369,6 +387,17 @@ impl Optimiser<'_> {
             at,
         }
     }
+}
+
+fn is_time_of(span: VariableId, value: Term, steps: &[Located<Step>]) -> bool {
+    steps.iter().any(|step| match &step.node {
+        Step::Call {
+            function: Function::Time,
+            arguments,
+            result,
+        } => arguments[0] == Term::Variable(span) && result.term() == Some(value),
+        _ => false,
+    })
 }
 
 /// Moves the cheap calls that need nothing from the first pending step ahead of it.

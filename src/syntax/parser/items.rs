@@ -23,6 +23,7 @@ pub fn file<'s>() -> Rule<'s, Vec<Item>> {
     let kind = choice((
         grammar.modules(),
         grammar.vocabulary(),
+        grammar.declarations(),
         grammar.matches(),
         grammar.polarity(),
         grammar.state(),
@@ -194,6 +195,28 @@ impl<'s> Grammar<'s> {
         .boxed()
     }
 
+    fn declarations(&self) -> Rule<'s, ItemKind> {
+        let open = after("open", signature()).then(after("@", name()).or_not());
+        let condition = after("condition", signature()).then(after("if", self.conditions()));
+        ended(choice((
+            open.map(|(signature, span)| ItemKind::OpenRelation {
+                signature,
+                located: span.is_some(),
+            }),
+            condition.map(|(signature, conditions)| ItemKind::NamedCondition {
+                signature,
+                conditions,
+            }),
+        )))
+    }
+
+    fn maybe(&self) -> Rule<'s, Option<Maybe>> {
+        after("maybe", after("@", self.value()).or_not())
+            .map(|cause| Maybe { cause })
+            .or_not()
+            .boxed()
+    }
+
     fn matches(&self) -> Rule<'s, ItemKind> {
         let ignore = word("ignore").then(word("<-").rewind()).map(|_| Vec::new());
         let rule = (flag("pub").then(ignore.or(several(self.logic.call.clone(), ","))))
@@ -250,9 +273,15 @@ impl<'s> Grammar<'s> {
         let change = after("set", self.value())
             .map(Some)
             .or(word("clear").map(|()| None));
-        let handler = after("on", self.conditions())
-            .then(change)
-            .map(|(conditions, value)| Handler { conditions, value });
+        let handler = (self
+            .maybe()
+            .then(after("on", self.conditions()))
+            .then(change))
+        .map(|((maybe, conditions), value)| Handler {
+            maybe,
+            conditions,
+            value,
+        });
         let clock = after("in", either("event", "text")).then_ignore(word("order"));
         (after("state", signature())
             .then(clock)
@@ -277,13 +306,20 @@ impl<'s> Grammar<'s> {
             ))
             .map(|(prefix, among)| Audience::Reaches(prefix, among)),
         ));
-        let update = (after("on", self.conditions()).then(after("is", self.value())))
-            .then(self.guarded(audience).or(word(";").map(|()| Vec::new())))
-            .map(|((conditions, value), audience)| Update {
-                conditions,
-                value,
-                audience,
-            });
+        let update = (self
+            .maybe()
+            .then(after("on", self.conditions()))
+            .then(after("is", self.value())))
+        .then(
+            self.guarded(self.maybe().then(audience))
+                .or(word(";").map(|()| Vec::new())),
+        )
+        .map(|(((maybe, conditions), value), audience)| Update {
+            maybe,
+            conditions,
+            value,
+            audience,
+        });
         (after("belief", signature()).then(block(located(update))))
             .map(|(signature, updates)| ItemKind::Belief { signature, updates })
             .boxed()

@@ -57,7 +57,11 @@ impl<'p> Coverage<'p> {
         let program = self.program;
         let mut statements = BTreeMap::new();
         for rule in program.tables.routes.iter().flat_map(|route| route.rules()) {
-            if program.relations[program.rules[rule].head].own {
+            let (head, file) = (
+                &program.relations[program.rules[rule].head],
+                program.rules[rule].at.file,
+            );
+            if head.own || (head.open && program.sources.0[file].path.is_some()) {
                 *statements.entry(program.rules[rule].at).or_default() |=
                     self.rules[rule].load(Relaxed);
             }

@@ -1,6 +1,7 @@
 //! Ranks what keeps the items of a corpus from being answered.
 
 use super::coverage::Coverage;
+use super::ties::ties;
 use crate::corpus::{Id, Place, warn};
 use crate::engine::Solver;
 use crate::engine::tables::builtin;
@@ -21,7 +22,7 @@ const MOST_SPANS: usize = 20;
 pub struct Cluster {
     pub items: usize,
     pub route: Option<String>,
-    /// A reason, or the stem of the first word that was not read.
+    /// A reason, the stem of the first word that was not read, or two rules that tie.
     pub cause: String,
     pub example: String,
     pub id: Id,
@@ -40,7 +41,10 @@ pub struct Gaps {
     pub errors: usize,
     pub reasons: Vec<Cluster>,
     pub unread: Vec<Cluster>,
+    pub ties: Vec<Cluster>,
     pub never_fired: Vec<Silent>,
+    /// How many more rules never fired.
+    pub never_fired_unlisted: usize,
 }
 
 /// The unread spans that an abstention points at: the stem that each is clustered by, and its sentence.
@@ -83,7 +87,7 @@ fn blocking_spans(solver: &mut Solver) -> IndexMap<String, String> {
     found
 }
 
-/// Keeps the `top` largest clusters of each kind.
+/// Keeps the `top` largest clusters of each kind, and as many rules that never fired.
 pub fn find(
     program: &Executable,
     corpus: &CorpusArguments,
@@ -111,15 +115,18 @@ pub fn find(
                     .route
                     .map(|_| blocking_spans(&mut solver))
                     .unwrap_or_default();
+                let ties = ties(program, &solver)
+                    .into_iter()
+                    .map(|tie| (tie.rules.join(" and "), tie.text));
+                let ties: IndexMap<_, _> = ties.filter(|_| verdict.route.is_some()).collect();
                 let example = excerpt(reason.detail.as_ref().unwrap_or(&item.question));
-                (
-                    cluster((reason.cause, example)),
-                    unread.into_iter().map(cluster).collect::<Vec<_>>(),
-                )
+                let reason = IndexMap::from([(reason.cause, example)]);
+                [reason, unread, ties]
+                    .map(|found| found.into_iter().map(cluster).collect::<Vec<_>>())
             }))
         }
     };
-    let (mut gaps, mut reasons, mut unread) = (Gaps::default(), IndexMap::new(), IndexMap::new());
+    let (mut gaps, mut kinds) = (Gaps::default(), [(); 3].map(|()| IndexMap::new()));
     let count = |clusters: &mut IndexMap<_, Cluster>, new: Cluster| {
         clusters
             .entry((new.route.clone(), new.cause.clone()))
@@ -131,10 +138,13 @@ pub fn find(
             gaps.items += 1;
             match result {
                 Ok(None) => {}
-                Ok(Some((reason, spans))) => {
+                Ok(Some(found)) => {
                     gaps.unresolved += 1;
-                    count(&mut reasons, reason);
-                    spans.into_iter().for_each(|span| count(&mut unread, span));
+                    for (clusters, found) in kinds.iter_mut().zip(found) {
+                        found
+                            .into_iter()
+                            .for_each(|cluster| count(clusters, cluster));
+                    }
                 }
                 Err(problem) => {
                     gaps.errors += 1;
@@ -144,18 +154,22 @@ pub fn find(
         }
         Ok(())
     })?;
-    [gaps.reasons, gaps.unread] = [reasons, unread].map(|clusters| {
+    [gaps.reasons, gaps.unread, gaps.ties] = kinds.map(|clusters| {
         clusters
             .sorted_by(|_, a, _, b| b.items.cmp(&a.items))
             .take(top)
             .map(|(_, cluster)| cluster)
             .collect()
     });
-    let silent = coverage
+    let silent: Vec<_> = coverage
         .statements()
         .into_iter()
-        .filter(|(_, fired)| !fired);
+        .filter(|(_, fired)| !fired)
+        .collect();
+    gaps.never_fired_unlisted = silent.len().saturating_sub(top);
     gaps.never_fired = silent
+        .into_iter()
+        .take(top)
         .map(|(at, _)| Silent {
             place: program.sources.place(at),
             rule: excerpt(program.sources.text(at)),
@@ -172,7 +186,11 @@ impl fmt::Display for Gaps {
             self.unresolved,
             counted(self.items, "item")
         )?;
-        for (title, clusters) in [("reason", &self.reasons), ("unread word", &self.unread)] {
+        for (title, clusters) in [
+            ("reason", &self.reasons),
+            ("unread word", &self.unread),
+            ("patterns that tie", &self.ties),
+        ] {
             let row = |Cluster {
                            items,
                            route,
@@ -205,6 +223,13 @@ impl fmt::Display for Gaps {
                 .iter()
                 .map(|silent| vec![silent.place.clone(), silent.rule.clone()]);
             write!(out, "\n{}", table(&["never fired", ""], 2, rows))?;
+        }
+        if self.never_fired_unlisted > 0 {
+            writeln!(
+                out,
+                "and {} more that never fired",
+                self.never_fired_unlisted
+            )?;
         }
         Ok(())
     }

@@ -13,3 +13,4 @@ pub mod gaps;
 pub mod lsp;
 #[cfg(any(feature = "cli", fuzzing))]
 pub mod testing;
+mod ties;

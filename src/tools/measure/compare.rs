@@ -244,3 +244,50 @@ impl fmt::Display for Comparison {
         Ok(())
     }
 }
+
+/// The items that an edit has made right, and those that were right before it.
+#[derive(Debug, Serialize)]
+pub struct SinceLastRun {
+    fixed: Vec<Id>,
+    broken: Vec<Id>,
+}
+
+impl From<Comparison> for SinceLastRun {
+    fn from(Comparison { changed, .. }: Comparison) -> Self {
+        let is_right = |trial: &Trial| trial.strictly_right() == Some(true);
+        let [fixed, broken] = [(false, true), (true, false)].map(|wanted| {
+            let fitting = changed
+                .iter()
+                .filter(|change| (is_right(&change.before), is_right(&change.after)) == wanted);
+            fitting.map(|change| change.id.clone()).collect()
+        });
+        Self { fixed, broken }
+    }
+}
+
+impl fmt::Display for SinceLastRun {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(
+            out,
+            "\nsince the last run: {} fixed, {} broken",
+            self.fixed.len(),
+            self.broken.len()
+        )?;
+        for (title, ids) in [("fixed", &self.fixed), ("broken", &self.broken)] {
+            let shown: Vec<_> = ids
+                .iter()
+                .take(MOST_CHANGES_PRINTED)
+                .map(|id| excerpt(&id.to_string()))
+                .collect();
+            if !shown.is_empty() {
+                writeln!(
+                    out,
+                    "  {title}: {}{}",
+                    shown.join(", "),
+                    if shown.len() < ids.len() { ", …" } else { "" }
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

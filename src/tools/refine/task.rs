@@ -13,7 +13,11 @@ use serde::Serialize;
 use serde_json::json;
 
 const TEMPLATE: &str = include_str!("../../../data/builder-task.md");
-pub const REFERENCE: &str = include_str!("../../../docs/language.md");
+pub const REFERENCE: &str = concat!(
+    include_str!("../../../docs/language.md"),
+    "\n",
+    include_str!("../../../docs/mind.md")
+);
 /// How many gaps, wrong answers and fuzz findings are shown, and how many characters of each text.
 const MOST_SHOWN: usize = 6;
 const LONGEST_TEXT: usize = 2500;

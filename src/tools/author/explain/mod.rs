@@ -1,5 +1,6 @@
 //! Says why an item got its answer, or none. Solving keeps no proofs: they are rebuilt by running the route again.
 
+mod facts;
 mod grounds;
 mod near;
 mod proof;
@@ -14,6 +15,7 @@ pub use proof::Node;
 pub use segments::Segment;
 pub use timeline::Event;
 
+use super::ties::{Tie, ties};
 use crate::engine::Solver;
 use crate::engine::tables::{Checkpoint, DecisionKind, RelationId, Route};
 use crate::engine::{Fault, Texts, Verdict};
@@ -40,7 +42,12 @@ pub struct Explanation {
     pub failed: Vec<Node>,
     pub timeline: Vec<Event>,
     pub unread: Vec<String>,
-    /// See [`Explainer::with_tokens`].
+    /// For an unresolved item.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ties: Vec<Tie>,
+    /// These two are there if the [`Detail`] asks for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<Node>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sentences: Vec<near::Sentence>,
 }
@@ -49,8 +56,18 @@ pub struct Explainer<'p> {
     program: &'p Executable,
     pub solver: Solver<'p>,
     ignoring: FxHashSet<RelationId>,
-    /// Whether to list the tokens of each sentence, and the patterns that nearly match it.
-    pub with_tokens: bool,
+    pub detail: Detail,
+}
+
+/// What an explanation has beyond the usual.
+#[derive(Clone, Default)]
+pub struct Detail {
+    /// The tokens of each sentence, and the patterns that nearly match it.
+    pub tokens: bool,
+    /// The facts of the relations with this name, or for an empty one, of all but those of the library's reading.
+    pub facts: Option<String>,
+    /// The library's reading too, in proofs and facts.
+    pub unfolded: bool,
 }
 
 impl<'p> Explainer<'p> {
@@ -59,7 +76,7 @@ impl<'p> Explainer<'p> {
             program,
             solver: program.solver(),
             ignoring: program.ignoring(),
-            with_tokens: false,
+            detail: Detail::default(),
         }
     }
 
@@ -67,12 +84,14 @@ impl<'p> Explainer<'p> {
     fn replay(&mut self, route: &'p Route) -> Result<View<'_, 'p>, Fault> {
         let watcher = Watcher::new(self.program, Recorder::default());
         let exit = self.solver.replay(route, &watcher)?;
-        Ok(View::new(
+        let mut view = View::new(
             self.program,
             exit,
             watcher.into_observer(),
             &mut self.solver,
-        ))
+        );
+        view.unfolded = self.detail.unfolded;
+        Ok(view)
     }
 
     pub fn explain(&mut self, (story, question, options): Texts) -> Result<Explanation, Fault> {
@@ -96,6 +115,8 @@ impl<'p> Explainer<'p> {
             failed: Vec::new(),
             timeline: Vec::new(),
             unread: Vec::new(),
+            ties: Vec::new(),
+            facts: Vec::new(),
             sentences: Vec::new(),
         };
         match verdict.route {
@@ -110,8 +131,14 @@ impl<'p> Explainer<'p> {
                 }
             }
         }
-        if let (true, Some(route)) = (self.with_tokens, routes.get(verdict.route.unwrap_or(0))) {
+        if let (true, Some(route)) = (self.detail.tokens, routes.get(verdict.route.unwrap_or(0))) {
             explanation.sentences = self.replay(route)?.sentences();
+        }
+        if let (Some(name), Some(route)) = (
+            self.detail.facts.clone(),
+            routes.get(verdict.route.unwrap_or(0)),
+        ) {
+            explanation.facts = self.replay(route)?.facts(&name);
         }
         Ok(explanation)
     }
@@ -172,15 +199,23 @@ impl View<'_, '_> {
         }
         explanation.timeline = self.timeline();
         explanation.unread = self.unread();
+        if verdict.reason.is_some() {
+            explanation.ties = ties(self.program, self.solver);
+        }
     }
 
     fn explain_routing(&mut self) -> Node {
         let route = self.solver.route();
-        let (verdict, from) = match self.exit {
+        let (verdict, mut from) = match self.exit {
             Some(Checkpoint::Require(gate)) => ("does not apply", self.why_not(gate)),
             Some(Checkpoint::Decline(decline)) => ("declines", self.prove_all(decline)),
             _ => ("applies", Vec::new()),
         };
+        from.extend(
+            ties(self.program, self.solver)
+                .iter()
+                .map(|tie| Node::new(tie.to_string().trim().to_owned())),
+        );
         Node {
             from,
             ..Node::new(format!("route {} {verdict}", route.name))
@@ -208,6 +243,12 @@ impl fmt::Display for Explanation {
         section(out, "proof", &self.proof)?;
         section(out, "what failed", &self.failed)?;
         section(out, "unread text", &unread)?;
+        section(
+            out,
+            "patterns that tie, so that neither reads the text",
+            &self.ties,
+        )?;
+        section(out, "facts", &self.facts)?;
         section(out, "timeline", &self.timeline)?;
         section(out, "tokens and near matches", &self.sentences)
     }

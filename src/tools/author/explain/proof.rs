@@ -8,7 +8,10 @@ use crate::engine::tables::RelationId;
 use crate::ir::RelationKind;
 use serde::Serialize;
 use std::fmt;
+use std::path::Path;
 
+/// The module, and the folder of modules, that reads the language.
+const LIBRARY: &str = "english";
 const DEEPEST: usize = 24;
 const MOST_NODES: usize = 2000;
 
@@ -101,7 +104,8 @@ impl View<'_, '_> {
         }
     }
 
-    fn prove(&mut self, fact @ (id, row): Fact, depth: usize) -> Node {
+    /// A fact with its text and its rule, and without what it rests on.
+    pub fn leaf(&mut self, fact @ (id, row): Fact) -> Node {
         let program = self.program;
         let mut node = Node::new(self.fact(id, row));
         let at = self
@@ -113,13 +117,32 @@ impl View<'_, '_> {
         if program.relations[id].located && program.relations[id].kind != RelationKind::State {
             node.text = Some(self.text(self.solver.facts(id).span(row)));
         }
+        node
+    }
+
+    /// Whether a relation is the library's reading of the words, which mostly only hides the reasoning.
+    pub fn is_folded(&self, relation: RelationId) -> bool {
+        let file =
+            Path::new(&self.program.sources.0[self.program.relations[relation].at.file].name);
+        let is_library = file
+            .iter()
+            .rev()
+            .take(2)
+            .any(|part| Path::new(part).file_stem() == Some(LIBRARY.as_ref()));
+        is_library && !self.unfolded
+    }
+
+    fn prove(&mut self, fact: Fact, depth: usize) -> Node {
+        let (program, mut node) = (self.program, self.leaf(fact));
         // A match says no more than the text and the line of the fact that comes from it.
         let mut premises = self.premises(fact);
         premises.retain(|&(premise, _)| program.relations[premise].kind != RelationKind::Matches);
         if premises.is_empty() {
             return node;
         }
-        if depth == DEEPEST || self.proven.len() > MOST_NODES {
+        if self.is_folded(fact.0) {
+            node.fact.push_str(" (folded)");
+        } else if depth == DEEPEST || self.proven.len() > MOST_NODES {
             node.fact.push_str(" (cut short)");
         } else if self.proven.insert(fact) {
             node.from = premises

@@ -6,7 +6,7 @@ use crate::engine::Solver;
 use crate::engine::tables::builtin;
 use crate::engine::tables::{Checkpoint, RelationId};
 use crate::engine::value::{Span, Value, format_number};
-use crate::engine::{UPDATE_COLUMNS, role};
+use crate::engine::{ANYTHING, STATE_COLUMNS, SURE, UPDATE_COLUMNS, role};
 use crate::interpreter::Executable;
 use crate::ir::{RelationKind, Type};
 use crate::tools::report::excerpt;
@@ -24,6 +24,8 @@ pub struct View<'w, 'p> {
     pub solver: &'w mut Solver<'p>,
     /// The facts whose proofs are written out already.
     pub proven: FxHashSet<(RelationId, Row)>,
+    /// See [`Detail::unfolded`](super::Detail::unfolded).
+    pub unfolded: bool,
     spellings: FxHashMap<Value, String>,
 }
 
@@ -42,6 +44,7 @@ impl<'w, 'p> View<'w, 'p> {
             record,
             solver,
             proven: FxHashSet::default(),
+            unfolded: false,
             spellings: FxHashMap::default(),
         }
     }
@@ -52,6 +55,7 @@ impl<'w, 'p> View<'w, 'p> {
 
     pub fn value(&mut self, value: Value, kind: &Type) -> String {
         match kind {
+            _ if value == ANYTHING => "anything".to_owned(),
             Type::Number => format_number(value),
             Type::Span => format!("\"{}\"", self.text(Span::unpack(value))),
             Type::Text => self.key(value),
@@ -79,7 +83,7 @@ impl<'w, 'p> View<'w, 'p> {
     fn key(&mut self, key: Value) -> String {
         if !self.spellings.contains_key(&key) {
             let written = self.solver.written(key).to_owned();
-            let found = if written.is_empty() {
+            let found = if !written.contains(char::is_alphanumeric) {
                 None
             } else {
                 self.solver.spelling(key)
@@ -113,10 +117,19 @@ impl<'w, 'p> View<'w, 'p> {
         let width = relation.columns.len();
         match relation.kind {
             RelationKind::State => {
+                let (value, is_set) = (
+                    width - STATE_COLUMNS + 1,
+                    self.solver.facts(id).row(row)[width - 1] != 0,
+                );
+                let change = if is_set {
+                    format!("= {}", self.cell(id, row, value))
+                } else {
+                    "is cleared".to_owned()
+                };
                 format!(
-                    "{} = {}",
-                    self.applied(id, row, 1..width - 2),
-                    self.cell(id, row, width - 2)
+                    "{} {change}{}",
+                    self.applied(id, row, 1..value),
+                    self.doubt(id, row, value + 1)
                 )
             }
             RelationKind::Belief => {
@@ -163,7 +176,8 @@ impl<'w, 'p> View<'w, 'p> {
         let columns = &self.program.relations[id].columns;
         let agent = &columns[columns.len() - 2];
         let agents = Type::List(Box::new(agent.clone()));
-        match role {
+        let doubt = self.doubt(id, row, columns.len() - UPDATE_COLUMNS + 1);
+        let part = match role {
             role::REAL => "in reality".to_owned(),
             role::WITNESS => format!("seen by {}", self.value(first, agent)),
             role::SECRET => format!("secretly seen by {}", self.value(first, agent)),
@@ -176,6 +190,16 @@ impl<'w, 'p> View<'w, 'p> {
                 self.value(first, &agents),
                 self.value(second, &agents)
             ),
+        };
+        part + &doubt
+    }
+
+    /// What to add to an update whose cause of doubt is in a column.
+    fn doubt(&mut self, id: RelationId, row: Row, column: usize) -> String {
+        match self.solver.facts(id).row(row)[column] {
+            SURE => String::new(),
+            cause if cause == self.solver.facts(id).row(row)[0] => " (maybe)".to_owned(),
+            _ => format!(" (maybe, given {})", self.cell(id, row, column)),
         }
     }
 

@@ -34,7 +34,7 @@ impl View<'_, '_> {
             .filter(|&id| self.program.relations[id].kind == RelationKind::Belief)
         {
             for (row, values) in (0..).zip(self.solver.facts(id).rows()) {
-                let [update @ .., role, agent, _] = values else {
+                let [update @ .., _, role, agent, _] = values else {
                     continue;
                 };
                 updates
@@ -86,9 +86,11 @@ impl View<'_, '_> {
     fn believed_after(&mut self, id: RelationId, update: Row, chain: &[Value]) -> Option<String> {
         let update = self.solver.facts(id).row(update).to_vec();
         let column = update.len() - UPDATE_COLUMNS;
-        let value =
-            self.solver
-                .believed_after(id, &update[1..column], chain, Span::unpack(update[0]))?;
+        let (key, event) = (&update[1..column], Span::unpack(update[0]));
+        if self.solver.is_in_doubt_after(id, key, chain, event) {
+            return Some("in doubt".to_owned());
+        }
+        let value = self.solver.believed_after(id, key, chain, event)?;
         Some(self.value(value, &self.program.relations[id].columns[column]))
     }
 }

@@ -199,13 +199,23 @@ impl View<'_, '_> {
                 Slot::Check(Term::Variable(variable)) | Slot::Bind(variable) => value_of(variable),
                 Slot::Skip => None,
             };
-            path.push(relation);
-            node.from = self.why_not_row(
-                relation,
-                &columns.iter().map(needed).collect::<Vec<_>>(),
-                path,
-            );
-            path.pop();
+            let needed: Vec<_> = columns.iter().map(needed).collect();
+            if path.len() == 1 && program.relations[relation].kind != RelationKind::Matches {
+                node.from = self.nearest_facts(relation, &needed);
+            }
+            if !self.is_folded(relation) || path.len() == 1 {
+                path.push(relation);
+                node.from.extend(self.why_not_row(relation, &needed, path));
+                path.pop();
+            }
+        } else if let Step::Compare(left, _, right) = step.node {
+            // The value of a state or a function has no name to be shown under.
+            for variable in [left, right].into_iter().filter_map(Term::variable) {
+                let value = value_of(variable).filter(|_| rule.variables[variable].name.is_empty());
+                let found = value.map(|value| self.value(value, &rule.variables[variable].kind));
+                node.from
+                    .extend(found.map(|found| Node::new(format!("the value is {found}"))));
+            }
         }
         node
     }

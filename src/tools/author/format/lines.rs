@@ -4,6 +4,8 @@ use super::words::Word;
 use super::{INDENT, WIDTH};
 
 const LONG_QUOTE: &str = r#"""""#;
+/// What any break costs that does not fall between two conditions.
+const WITHIN_A_CONDITION: usize = 100;
 
 pub fn lay_out(words: &mut [Word]) -> String {
     let mut text = String::new();
@@ -185,7 +187,8 @@ impl Item<'_, '_> {
         }
     }
 
-    /// The last of the places in a line that part it least: outside brackets, and at the loosest joint.
+    /// The last of the places in a line that part it least: between conditions, or else outside brackets and at the
+    /// loosest joint.
     fn best_break(&self, line: usize, overflow: usize) -> Option<usize> {
         let cost = |index: usize| {
             let (last, word) = (&self.words[index - 1], &self.words[index]);
@@ -195,7 +198,14 @@ impl Item<'_, '_> {
                     return None;
                 }
                 ("|", _) => return None,
-                (_, "if" | "when") if index - line > 4 => 1,
+                (_, "if" | "when") if index - line > 4 => return Some(1 + 2 * word.depth),
+                (",", _)
+                    if word
+                        .inside
+                        .is_none_or(|opener| self.words[opener].text == "{") =>
+                {
+                    return Some(2 + 2 * word.depth);
+                }
                 (",", _) | (_, "|") => 2,
                 (
                     _,
@@ -204,7 +214,7 @@ impl Item<'_, '_> {
                 _ if last.closer.is_some() => 12,
                 _ => 4,
             };
-            Some(joint + 3 * word.depth)
+            Some(WITHIN_A_CONDITION + joint + 3 * word.depth)
         };
         let candidates = (line + 1..=overflow)
             .rev()

@@ -8,7 +8,11 @@ use anyhow::{Context, Result};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
+use std::time::Duration;
 use workspace::Workspace;
+
+/// So long a silence ends a burst of edits.
+const PAUSE: Duration = Duration::from_millis(50);
 
 /// Serves on stdin and stdout. Returns whether the editor asked it to stop.
 pub fn serve() -> Result<bool> {
@@ -27,11 +31,35 @@ pub fn serve() -> Result<bool> {
         let notification = Notification::new("textDocument/publishDiagnostics".into(), parameters);
         anyhow::Ok(connection.sender.send(notification.into())?)
     };
-    for message in &connection.receiver {
+    loop {
+        // A burst of keystrokes is checked once, when it is over. Any open file may import the one that changed.
+        let queued = if is_stale {
+            connection.receiver.recv_timeout(PAUSE).ok()
+        } else {
+            None
+        };
+        if queued.is_none() && std::mem::take(&mut is_stale) {
+            for uri in workspace.uris().collect::<BTreeSet<_>>() {
+                publish(uri, queries::diagnostics(&workspace, uri))?;
+            }
+        }
+        let Some(message) = queued.or_else(|| connection.receiver.recv().ok()) else {
+            break;
+        };
         match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => {
-                is_shut_down = true;
-                break;
+            Message::Notification(notification) if notification.method == "exit" => break,
+            Message::Notification(_) if is_shut_down => {}
+            Message::Request(Request { id, .. }) if is_shut_down => {
+                let refusal = Response::new_err(
+                    id,
+                    ErrorCode::InvalidRequest as i32,
+                    "the server is shut down".into(),
+                );
+                connection.sender.send(refusal.into())?;
+            }
+            Message::Request(Request { id, method, .. }) if method == "shutdown" => {
+                (is_shut_down, is_stale) = (true, false);
+                connection.sender.send(Response::new_ok(id, ()).into())?;
             }
             Message::Request(request) => connection
                 .sender
@@ -59,12 +87,6 @@ pub fn serve() -> Result<bool> {
                 is_stale = true;
             }
             Message::Response(_) => {}
-        }
-        // A burst of keystrokes is checked once. Any open file may import the one that changed.
-        if connection.receiver.is_empty() && std::mem::take(&mut is_stale) {
-            for uri in workspace.uris().collect::<BTreeSet<_>>() {
-                publish(uri, queries::diagnostics(&workspace, uri))?;
-            }
         }
     }
     drop(connection);

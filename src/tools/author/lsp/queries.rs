@@ -2,7 +2,7 @@
 
 use super::positions::{offset, range};
 use super::workspace::{Reach, Workspace};
-use crate::check::builtins::{ELEMENTS, FUNCTIONS};
+use crate::check::builtins;
 use crate::compiler::Compilation;
 use crate::syntax::lexer::lex;
 use crate::syntax::{FileId, Location, Sources};
@@ -110,14 +110,10 @@ pub fn completion(workspace: &Workspace, uri: &str, _: &Json) -> Option<Json> {
         .filter_map(|lexeme| lexeme.text.strip_prefix('"')?.strip_suffix('"'));
     let keywords = quoted
         .filter(|word| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase()));
-    let builtins = FUNCTIONS
-        .iter()
-        .map(|function| function.0)
-        .chain(ELEMENTS.iter().map(|element| element.0));
     let mut items = BTreeMap::new();
     for (name, kind) in keywords
         .map(|name| (name, KEYWORD))
-        .chain(builtins.map(|name| (name, FUNCTION)))
+        .chain(builtins::names().map(|name| (name, FUNCTION)))
     {
         items.insert(name, json!({"label": name, "kind": kind}));
     }

@@ -34,7 +34,11 @@ fn accuracy_row(name: &str, rates: &Rates, tally: Option<&Tally>) -> Vec<String>
             ]
             .map(share),
         )
-        .chain([count(|tally| tally.rules_wrong)])
+        .chain([
+            count(|tally| tally.rules),
+            count(|tally| tally.rules_right),
+            count(|tally| tally.rules_wrong),
+        ])
         .collect()
 }
 
@@ -94,6 +98,8 @@ impl Evaluation {
             "with guesses",
             "determinism",
             "precision",
+            "answered",
+            "right",
             "wrong",
         ];
         // A corpus without labels has no interval.
@@ -182,6 +188,8 @@ impl fmt::Display for Evaluation {
                 "with guesses",
                 "determinism",
                 "precision",
+                "answered",
+                "right",
                 "wrong",
             ]
         };
