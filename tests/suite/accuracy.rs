@@ -29,6 +29,14 @@ fn on_the_public_benchmarks() {
     for (corpus, floor) in [("hitom-b", 0.995), ("hitom", 0.87), ("tomi", 0.955)] {
         assert_at_least(&folder, corpus, &[("accuracy", floor)]);
     }
+    for (corpus, determinism, precision) in [
+        ("exploretom", 0.9, 0.99),
+        ("babi", 0.98, 0.995),
+        ("tom-babi", 0.99, 0.995),
+    ] {
+        let floors = [("determinism", determinism), ("precision", precision)];
+        assert_at_least(&folder, &format!("others/{corpus}.jsonl"), &floors);
+    }
     let prose = [
         ("bigtom", 0.92, 0.7, 0.97),
         ("mmtom", 0.98, 0.95, 0.985),
