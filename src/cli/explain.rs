@@ -47,6 +47,9 @@ pub struct Explain {
 #[derive(serde::Serialize)]
 struct Explained {
     id: Id,
+    /// It is shown where the items are picked by their outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
     #[serde(flatten)]
     explanation: Explanation,
 }
@@ -120,7 +123,11 @@ impl Explain {
                 let explained = (has_id && loaded.as_ref().map_or(true, is_picked)).then(|| {
                     let (item, id) = (loaded?, id.clone());
                     match explainer.explain(item.texts()) {
-                        Ok(explanation) => Ok(Explained { id, explanation }),
+                        Ok(explanation) => Ok(Explained {
+                            id,
+                            label: item.answer.filter(|_| command.wrong),
+                            explanation,
+                        }),
                         Err(fault) => Err(BadRecord {
                             id,
                             problem: format!("{place}: {fault}"),
@@ -141,8 +148,16 @@ impl Explain {
                 io::stdout().write_all(&match (explained, self.format.json) {
                     (Ok(explained), true) => json_line(&explained),
                     (Err(bad), true) => json_line(&ResultLine::new(&Err(bad), &program.tables)),
-                    (Ok(explained), false) => {
-                        format!("item {}\n{}\n", one_line(&id), explained.explanation).into()
+                    (
+                        Ok(Explained {
+                            label, explanation, ..
+                        }),
+                        false,
+                    ) => {
+                        let label = label
+                            .map(|label| format!("label: {}\n", one_line(&label)))
+                            .unwrap_or_default();
+                        format!("item {}\n{label}{explanation}\n", one_line(&id)).into()
                     }
                     (Err(bad), false) => {
                         format!("item {}\nerror: {}\n\n", one_line(&id), bad.problem).into()

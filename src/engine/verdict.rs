@@ -287,7 +287,10 @@ impl<'t> Evaluation<'t> {
                 span
             };
             return Ok(Ok(Choice::Text(match spelled {
-                Some(span) => self.document.text(self.trimmed(span)).to_owned(),
+                Some(span) => {
+                    let lines = self.document.text(self.trimmed(span)).lines();
+                    lines.map(str::trim).collect::<Vec<_>>().join(" ")
+                }
                 None => self.written(value, kind),
             })));
         }

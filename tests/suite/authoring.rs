@@ -138,6 +138,10 @@ fn doc_lists_modules_and_describes_built_ins_beside_any_pack() {
             .says("arrives(who, room)")
             .says("comes into a room");
         folder
+            .run(&format!("doc mind.view --rules {pack}"))
+            .exits(0)
+            .says("on claims(");
+        folder
             .run(&format!("doc lemma --rules {pack}"))
             .exits(0)
             .says("all forms of a word");

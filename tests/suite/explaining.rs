@@ -78,6 +78,10 @@ fn explain_picks_items_by_tag_and_by_outcome() {
             .exits(0);
         assert_eq!(run.column("id"), ids, "{flags}");
     }
+    folder
+        .run("explain --rules pets.tom items.jsonl --wrong")
+        .exits(0)
+        .says("label: hall\nanswer: den");
 }
 
 #[test]

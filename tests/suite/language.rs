@@ -190,6 +190,13 @@ fn a_bundled_pack_learns_a_word_from_a_file_without_a_route() {
 }
 
 #[test]
+fn an_answer_holds_no_line_break() {
+    let rules = r#"tom 1; route r; decide { answer "sea chest"; }"#;
+    let items = [json!({"story": "It is in the sea \r\n  chest.", "question": "Where?"})];
+    assert_eq!(solve(rules, &items).column("answer"), json!(["sea chest"]));
+}
+
+#[test]
 fn a_key_keeps_the_marks_inside_a_number() {
     let rules = r#"tom 1; route r; decide { answer count { key(t) if t in tokens(story) }; }"#;
     let items = [json!({"story": "1:30 13:0 130 1.5kg 15kg a_b ab", "question": "How many?"})];

@@ -139,7 +139,7 @@ impl<'t> Frame<'t> for Narrow<'_, 't> {
 
     #[inline]
     fn all(&self) -> u64 {
-        self.tokens(column::ANY) * 2 | self.tokens(column::ANY)
+        (self.tokens(column::ANY) * 2) | self.tokens(column::ANY)
     }
 
     #[inline]

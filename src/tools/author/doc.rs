@@ -31,6 +31,7 @@ pub fn describe(sources: &Sources, definition: Location) -> Description<'_> {
     let indent = &first[..first.len() - first.trim_start().len()];
     let continues =
         |line: &&str| line.starts_with([' ', '\t', ')']) || (*line == "}" && first.ends_with('{'));
+    let lines = lines.filter(|line| !(line.trim().is_empty() && first.ends_with('{')));
     let rest = lines.map_while(|line| line.strip_prefix(indent).filter(continues));
     Description {
         statement: [first.trim()]
@@ -44,16 +45,19 @@ pub fn describe(sources: &Sources, definition: Location) -> Description<'_> {
 
 /// What a program has under a name: modules, and definitions.
 pub fn entries(compilation: &Compilation, name: &str) -> Vec<String> {
+    let listings = modules_named(compilation, name).map(|module| listing(compilation, module));
+    listings.chain(definitions(compilation, name)).collect()
+}
+
+fn modules_named(compilation: &Compilation, name: &str) -> impl Iterator<Item = usize> {
     let file = name
         .split('.')
         .collect::<PathBuf>()
         .with_extension(EXTENSION);
     let sources = compilation.sources().0.iter().enumerate();
-    let modules = sources.filter(|(_, source)| Path::new(&source.name).ends_with(&file));
-    modules
-        .map(|(module, _)| listing(compilation, module))
-        .chain(definitions(compilation, name))
-        .collect()
+    sources
+        .filter(move |(_, source)| Path::new(&source.name).ends_with(&file))
+        .map(|(module, _)| module)
 }
 
 /// The names that a module gives to its importers, by the file that defines them.
@@ -120,10 +124,15 @@ pub fn builtin(name: &str) -> Option<String> {
 /// Every definition of a name, with its place.
 fn definitions(compilation: &Compilation, name: &str) -> Vec<String> {
     let sources = compilation.sources();
-    let places: BTreeSet<_> = compilation
-        .names
-        .iter()
-        .flatten()
+    let (module, name) = name.rsplit_once('.').unwrap_or(("", name));
+    let candidates: Vec<_> = match module {
+        "" => compilation.names.iter().flatten().collect(),
+        _ => modules_named(compilation, module)
+            .flat_map(|module| &compilation.exports[module])
+            .collect(),
+    };
+    let places: BTreeSet<_> = candidates
+        .into_iter()
         .filter(|&&at| sources.text(at) == name)
         .collect();
     let show = |&at: &Location| {

@@ -11,7 +11,7 @@ use std::fmt;
 use std::path::Path;
 
 /// The module, and the folder of modules, that reads the language.
-const LIBRARY: &str = "english";
+const LIBRARIES: [&str; 2] = ["english", "unread"];
 const DEEPEST: usize = 24;
 const MOST_NODES: usize = 2000;
 
@@ -124,11 +124,12 @@ impl View<'_, '_> {
     pub fn is_folded(&self, relation: RelationId) -> bool {
         let file =
             Path::new(&self.program.sources.0[self.program.relations[relation].at.file].name);
-        let is_library = file
-            .iter()
-            .rev()
-            .take(2)
-            .any(|part| Path::new(part).file_stem() == Some(LIBRARY.as_ref()));
+        let reads_words = |part| {
+            LIBRARIES
+                .iter()
+                .any(|name| Path::new(part).file_stem() == Some(name.as_ref()))
+        };
+        let is_library = file.iter().rev().take(2).any(reads_words);
         is_library && !self.unfolded
     }
 
