@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
 pub const EXTENSION: &str = "tom";
+const RETIRED: &str = "retired";
 const MOST_MODULES: usize = 1000;
 
 /// A module is one file.
@@ -191,6 +192,14 @@ pub fn bundled_text(path: &Path) -> Option<&'static str> {
     BUNDLED.get_file(path)?.contents_utf8()
 }
 
+fn file_of(names: &[Name]) -> PathBuf {
+    names
+        .iter()
+        .map(|name| name.as_str())
+        .collect::<PathBuf>()
+        .with_extension(EXTENSION)
+}
+
 impl<'a> Loader<'a> {
     fn new(roots: Vec<Root>, unsaved: &'a FxHashMap<PathBuf, String>) -> Self {
         Self {
@@ -273,13 +282,24 @@ impl<'a> Loader<'a> {
         Ok(id)
     }
 
+    /// A released module that no pack uses any more still loads under its old name.
+    fn find_retired(&mut self, names: &[Name], at: Location) -> Option<Origin> {
+        let path = Path::new(RETIRED).join(file_of(names));
+        BUNDLED.get_file(&path)?;
+        let message = format!(
+            "`{}` is retired, and no bundled pack uses it",
+            self.modules.sources.text(at)
+        );
+        let help = "it keeps working, but `english.events` and `mind` read and reason better";
+        self.modules
+            .diagnostics
+            .push(Diagnostic::new(Code::Retired, at, message, help));
+        Some(Origin::Bundled(path))
+    }
+
     /// Beside the importing file, then at the top of its pack, then among the bundled modules.
     fn find(&self, importer: ModuleId, names: &[Name]) -> Option<Origin> {
-        let relative = names
-            .iter()
-            .map(|name| name.as_str())
-            .collect::<PathBuf>()
-            .with_extension(EXTENSION);
+        let relative = file_of(names);
         let folders = match &self.origins[importer] {
             Origin::Disk(file) => file
                 .parent()
@@ -313,8 +333,11 @@ impl<'a> Loader<'a> {
                 &path[path.len() - 1],
                 path[0].at.until(path[path.len() - 1].at),
             );
-            let missing = || format!("there is no module `{}`", self.modules.sources.text(at));
-            let found = self.find(importer, path).ok_or_else(missing);
+            let found = self
+                .find(importer, path)
+                .or_else(|| self.find_retired(path, at));
+            let found = found
+                .ok_or_else(|| format!("there is no module `{}`", self.modules.sources.text(at)));
             match found.and_then(|origin| self.add(origin).map_err(|error| error.to_string())) {
                 Ok(module) => {
                     let alias = alias.as_ref().unwrap_or(last).node.clone();

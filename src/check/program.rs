@@ -79,7 +79,7 @@ pub struct Route {
 #[derive(Default)]
 pub struct Tokens {
     /// In the order of the lexicon's first traits.
-    pub sets: [Vec<Words>; 4],
+    pub sets: [Vec<Words>; 5],
     pub contractions: IndexMap<String, Located<Phrase>>,
     /// Keys, each with the key that stands for it.
     pub synonyms: IndexMap<String, Located<String>>,

@@ -13,7 +13,13 @@ use crate::syntax::{Code, Diagnostic, Located, Location};
 use petgraph::graphmap::DiGraphMap;
 use regex::{Regex, RegexBuilder};
 
-const TOKEN_SETS: [&str; 4] = ["abbreviations", "articles", "stopwords", "unfinished"];
+const TOKEN_SETS: [&str; 5] = [
+    "abbreviations",
+    "articles",
+    "stopwords",
+    "unfinished",
+    "markup",
+];
 /// Compiling a small regex takes as long as expanding this many elements of a pattern.
 const REGEX_COST: usize = 4000;
 

@@ -159,6 +159,12 @@ impl LexiconBuilder {
     /// Adds an entry of a set to the trie.
     fn prefix(&mut self, entry: &[WordId]) -> Prefix {
         self.note(entry[0], traits::LISTED);
+        // A library's `markup` must not take a token away from a pack that looks for it.
+        for word in entry {
+            self.traits
+                .entry(*word)
+                .and_modify(|traits| *traits &= !traits::MARKUP);
+        }
         entry[1..].iter().fold(entry[0], |shorter, &word| {
             LONGER | self.prefixes.insert_full((shorter, word)).0 as Prefix
         })

@@ -29,6 +29,7 @@ pub enum Code {
     CatchAll,
     LoneVariable,
     SecondRelation,
+    Retired,
 }
 
 impl Code {

@@ -33,6 +33,9 @@ fn on_the_public_benchmarks() {
         ("exploretom", 0.9, 0.99),
         ("babi", 0.98, 0.995),
         ("tom-babi", 0.99, 0.995),
+        ("tomchallenges", 0.95, 0.99),
+        ("bradford", 0.85, 0.98),
+        ("adv-csfb", 0.5, 0.95),
     ] {
         let floors = [("determinism", determinism), ("precision", precision)];
         assert_at_least(&folder, &format!("others/{corpus}.jsonl"), &floors);
@@ -74,8 +77,26 @@ fn the_rules_do_not_bluff_on_the_bundled_stories() {
         "sample.jsonl",
         &[("precision", 1.0), ("determinism", 0.8)],
     );
-    assert_at_least(&folder, "everyday.jsonl", &[("precision", 0.95)]);
+    for (corpus, determinism, precision) in [
+        ("everyday", 0.45, 0.98),
+        ("everyday-second", 0.5, 0.97),
+        ("everyday-third", 0.42, 0.97),
+        ("newcomer", 0.8, 0.96),
+        ("newcomer-second", 0.85, 0.98),
+        ("varied", 0.31, 0.97),
+        ("perception", 0.2, 0.93),
+    ] {
+        let floors = [("determinism", determinism), ("precision", precision)];
+        assert_at_least(&folder, &format!("{corpus}.jsonl"), &floors);
+    }
     let scores = scores(&folder, "other-tasks.jsonl");
     let wrong = scores["determinism"].as_f64().unwrap() - scores["accuracy"].as_f64().unwrap();
-    assert!(wrong <= 0.02, "{wrong}");
+    assert!(wrong <= 0.01, "{wrong}");
+}
+
+#[test]
+fn what_the_first_release_misread_or_left_unanswered() {
+    let folder = repository("tests/fixtures/cases");
+    assert_at_least(&folder, "unanswered.jsonl", &[("accuracy", 1.0)]);
+    assert_at_least(&folder, "misread.jsonl", &[("accuracy", 17.0 / 24.0)]);
 }

@@ -403,12 +403,8 @@ fn only_the_event_on_which_the_answer_turns_is_put_to_the_model() {
 
 #[test]
 fn the_bundled_packs_reason_on_from_a_sentence_that_the_model_reads() {
-    let server = Server::new(|_, _| {
-        says(
-            r#"{"event": "a thing is put somewhere", "who": "Anne", "what": "ball", "spot": "box"}"#,
-        )
-    });
-    let story = "Sally puts her ball in the basket and leaves. Anne juggles it into the box.";
+    let server = Server::new(|_, _| says(r#"{"place": "box"}"#));
+    let story = "Sally puts her ball in the basket and leaves. Anne juggles it over the box.";
     let items = [
         "Where is the ball now?",
         "Where will Sally look for the ball?",

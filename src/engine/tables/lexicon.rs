@@ -16,10 +16,11 @@ pub mod traits {
     pub const ARTICLE: u8 = 2;
     pub const STOPWORD: u8 = 4;
     pub const UNFINISHED: u8 = 8;
+    pub const MARKUP: u8 = 16;
     /// It is in a word set, or starts a phrase of one.
-    pub const LISTED: u8 = 16;
+    pub const LISTED: u8 = 32;
     /// A rule file has it. The lexicon also holds the keys and stems of such words.
-    pub const MENTIONED: u8 = 32;
+    pub const MENTIONED: u8 = 64;
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

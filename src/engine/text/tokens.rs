@@ -3,7 +3,7 @@
 use super::plain::plain_token;
 use super::{Token, Vocabulary, shape};
 use crate::engine::limits::{self, Fault};
-use crate::engine::tables::Lexicon;
+use crate::engine::tables::{Lexicon, traits};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -128,8 +128,12 @@ pub(super) fn tokenise(
         if !is_full && let Some(plain) = plain_token(&source.as_bytes()[from..]) {
             let to = from + plain.length;
             let word = vocabulary.plain_token(plain.signature, || &source[from..to]);
-            tokens.push(Token::new(word, vocabulary, from..to, layout | plain.shape));
-            (layout, from) = (0, to + usize::from(plain.blank_follows));
+            let token = Token::new(word, vocabulary, from..to, layout | plain.shape);
+            if !token.has(traits::MARKUP) {
+                tokens.push(token);
+                layout = 0;
+            }
+            from = to + usize::from(plain.blank_follows);
             continue;
         }
         let text = &source[..bytes.end];
@@ -156,7 +160,10 @@ pub(super) fn tokenise(
             from..to,
             layout | shape_of(first, spelled),
         );
-        if vocabulary
+        if token.has(traits::MARKUP) {
+            from = to;
+            continue;
+        } else if vocabulary
             .text(word)
             .bytes()
             .any(|byte| matches!(byte, b'\'' | b'"'))

@@ -2,7 +2,10 @@
 
 use super::case::{Case, Effect, Version};
 use crate::engine::Solver;
+use crate::engine::tables::RelationId;
+use crate::engine::value::{Span, Value};
 use crate::interpreter::Executable;
+use crate::ir::RelationKind;
 use crate::syntax::Location;
 use crate::syntax::lexer::quote;
 use crate::tools::author::coverage::Coverage;
@@ -99,11 +102,13 @@ impl<'a> Judge<'a> {
         let verb_before = old.bytes().zip(new.bytes()).position(|(a, b)| a != b)?;
         let verb_after = verb_before + new.len() - old.len();
         let [before, after] = self.grounds(case);
-        // A mark holds whatever the polarity, which rules then ask for. It is at fault only if no cue took effect.
+        // A mark holds whatever the polarity. It is at fault only if neither a cue nor a rule took the new word in.
         let is_cancelled = after
             .cancelled
             .iter()
-            .any(|token| token.contains(&verb_after));
+            .any(|token| token.contains(&verb_after))
+            || self.relations_at(&case.before(), verb_before)
+                != self.relations_at(&case.after(), verb_after);
         after
             .found
             .into_iter()
@@ -114,6 +119,22 @@ impl<'a> Judge<'a> {
                     .iter()
                     .any(|old| old.head.contains(&verb_before) && old.fact == new.fact)
             })
+    }
+
+    /// The relations that have a fact over a byte of the story.
+    fn relations_at(&mut self, item: &Version, byte: usize) -> Vec<RelationId> {
+        self.answer(item);
+        let (solver, relations) = (&self.solver, &self.program.relations);
+        let covers = |row: &[Value]| {
+            let bytes = solver.document().bytes(Span::unpack(row[0]));
+            bytes.contains(&byte)
+        };
+        solver
+            .route()
+            .relations()
+            .filter(|&id| relations[id].located && relations[id].kind == RelationKind::Derived)
+            .filter(|&id| solver.facts(id).rows().any(covers))
+            .collect()
     }
 
     /// The rule that most likely causes a fault. Findings are grouped by it.
