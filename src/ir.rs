@@ -47,6 +47,16 @@ pub struct Mutations {
     pub opposites: Vec<(String, String)>,
     /// Words that deny or suspend the verb that they are put before.
     pub cancellers: Vec<String>,
+    /// Words after which no verb stands.
+    pub determiners: Vec<String>,
+    /// Words that can stand before any verb, and change nothing that is asked about.
+    pub adverbs: Vec<String>,
+    /// Sentences in which something happens that concerns nobody.
+    pub events: Vec<String>,
+    /// Two forms of one question, with `{names}` for what they share.
+    pub rewordings: Vec<(String, String)>,
+    /// Words of a question's premise, each with its denial.
+    pub denials: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ mod prompting;
 mod reasoning;
 mod types;
 mod warnings;
+mod weighing;
 mod words;
 
 use crate::engine::tables::RelationId;
@@ -126,7 +127,7 @@ impl<'a> Checker<'a> {
             | ItemKind::Tokens(_)
             | ItemKind::Inflection { .. }
             | ItemKind::Words { .. } => {}
-            ItemKind::OpenRelation { .. } => {}
+            ItemKind::OpenRelation { .. } | ItemKind::Weights { .. } => {}
             ItemKind::NamedCondition { signature, .. } => {
                 self.check_named_condition(signature, item.at)
             }

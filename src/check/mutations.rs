@@ -3,8 +3,19 @@
 use super::Checker;
 use crate::syntax::ast::{Setting, SettingValue};
 
-const SETTINGS: [&str; 7] = [
-    "names", "things", "filler", "same", "opposite", "cancel", "fixed",
+const SETTINGS: [&str; 12] = [
+    "names",
+    "things",
+    "filler",
+    "same",
+    "opposite",
+    "cancel",
+    "fixed",
+    "determiners",
+    "adverbs",
+    "events",
+    "reword",
+    "deny",
 ];
 
 impl<'a> Checker<'a> {
@@ -34,14 +45,21 @@ impl<'a> Checker<'a> {
             ("same", false) => mutations.same.push(entries),
             ("cancel", false) => mutations.cancellers.extend(entries),
             ("fixed", false) => self.out.fixed_words.push(words),
-            ("opposite", true) => {
-                mutations.opposites.extend(
-                    entries
-                        .iter()
-                        .flat_map(|a| others.iter().map(move |b| (a.clone(), b.clone()))),
-                );
-            }
+            ("determiners", false) => mutations.determiners.extend(entries),
+            ("adverbs", false) => mutations.adverbs.extend(entries),
+            ("events", false) => mutations.events.extend(entries),
+            ("opposite", true) => mutations.opposites.extend(pairs(&entries, &others)),
+            ("reword", true) => mutations.rewordings.extend(pairs(&entries, &others)),
+            ("deny", true) => mutations.denials.extend(pairs(&entries, &others)),
             _ => self.bad_setting(&setting.name, &SETTINGS),
         }
     }
+}
+
+fn pairs<'a>(
+    left: &'a [String],
+    right: &'a [String],
+) -> impl Iterator<Item = (String, String)> + 'a {
+    left.iter()
+        .flat_map(move |a| right.iter().map(move |b| (a.clone(), b.clone())))
 }

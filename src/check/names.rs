@@ -4,7 +4,7 @@ use super::Checker;
 use super::builtins::{ELEMENTS, FORMS, FUNCTIONS};
 use super::modules::ModuleId;
 use super::program::{Inflection, WordSet, Words};
-use super::types::{NUMBER, SPAN, TypeId};
+use super::types::{NUMBER, SPAN, TEXT, TypeId};
 use crate::engine::tables::{Clock, RelationId};
 use crate::ir::RelationKind;
 use crate::syntax::ast::{Call, Item, ItemKind, Name, Path, Signature};
@@ -99,7 +99,7 @@ impl<'a> Checker<'a> {
                     signature,
                     RelationKind::Evidence,
                     &[],
-                    &[candidate, NUMBER, NUMBER],
+                    &[candidate, NUMBER, NUMBER, TEXT],
                 );
                 let (kind, columns) = (
                     RelationKind::Weigh { evidence },
@@ -152,7 +152,9 @@ impl<'a> Checker<'a> {
                     Definition::Condition(self.named_conditions.len() - 1),
                 )
             }
-            ItemKind::Use { .. } | ItemKind::OpenRelation { .. } => return,
+            ItemKind::Use { .. } | ItemKind::OpenRelation { .. } | ItemKind::Weights { .. } => {
+                return;
+            }
             _ if item.public => {
                 let at = Location {
                     to: item.at.from + 3,

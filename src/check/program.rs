@@ -31,6 +31,7 @@ pub struct Checked {
     pub rules: Vec<Rule>,
     pub clocks: FxHashMap<RelationId, Clock>,
     pub asks: Vec<Ask>,
+    pub weights: Vec<crate::engine::tables::FittedWeight>,
     /// Lowering adds the words that need inflecting.
     pub mutations: Mutations,
     pub fixed_words: Vec<Words>,

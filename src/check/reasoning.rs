@@ -348,36 +348,4 @@ impl<'a> Checker<'a> {
             self.add_rule(body, builtin::PRECEDES, values.into());
         }
     }
-
-    pub(super) fn weigh(
-        &mut self,
-        signature: &Signature,
-        statements: &'a [Statement<(Expression, Expression)>],
-    ) {
-        let kind = self
-            .relation_of(signature)
-            .map(|result| self.out.relations[result].kind);
-        let Some(RelationKind::Weigh { evidence }) = kind else {
-            return;
-        };
-        for (
-            number,
-            Statement {
-                what: (weight, candidate),
-                conditions,
-                at,
-            },
-        ) in (0..).zip(statements)
-        {
-            let mut body = Body::new(*at);
-            let mut values = self.keys(&mut body, signature, evidence, 0);
-            self.declare_variables(&mut body, &[weight, candidate], conditions);
-            self.conditions(&mut body, conditions);
-            for value in [candidate, weight] {
-                values.push(self.column(&mut body, value, evidence, values.len()));
-            }
-            values.push(constant(number, *at));
-            self.add_rule(body, evidence, values);
-        }
-    }
 }

@@ -1,13 +1,14 @@
 //! The commands that measure rules against labels.
 
-use super::common::{Format, Rules, parse_share, write_file};
+use super::common::{Format, Rules, write_file};
 use super::watch::watch;
 use crate::compiler::Scrutiny;
 use crate::corpus::protect_inputs;
+use crate::interpreter::Executable;
 use crate::model::ModelArguments;
+use crate::stream::command::MarginArgument;
 use crate::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::measure::ablation;
-use crate::tools::measure::calibrate;
 use crate::tools::measure::compare::{self, Manifest, SavedRun, SinceLastRun};
 use crate::tools::measure::eval;
 use crate::tools::measure::html;
@@ -23,6 +24,8 @@ pub struct Eval {
     corpus: CorpusArguments,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    margin: MarginArgument,
     /// Also run the bare model on every item, and compare
     #[arg(long, requires = "model")]
     baseline: bool,
@@ -55,7 +58,11 @@ impl Eval {
 
     /// `last` is the run before, and becomes this one.
     fn evaluate(&self, last: &mut Option<SavedRun>) -> Result<ExitCode> {
-        let program = self.rules.solver_for(&self.corpus, Scrutiny::Errors)?;
+        let with_margin = |mut program: Executable| {
+            program.margin = self.margin.margin;
+            program
+        };
+        let program = with_margin(self.rules.solver_for(&self.corpus, Scrutiny::Errors)?);
         let mut inputs = program.sources.paths();
         let model = self.model.connect(Some(&self.corpus.paths), &inputs)?;
         inputs.extend(self.model.cache.iter().chain(&self.model.trace).cloned());
@@ -63,7 +70,9 @@ impl Eval {
             protect_inputs(output, Some(&self.corpus.paths), &inputs)?;
         }
         let variants = self.ablate.as_ref().map(|names| {
-            ablation::variants(names, &program, model.is_some(), || self.rules.solver())
+            ablation::variants(names, &program, model.is_some(), || {
+                self.rules.solver().map(with_margin)
+            })
         });
         let plan = eval::Plan {
             program: &program,
@@ -116,32 +125,5 @@ impl Compare {
             &SavedRun::open(&self.b)?,
         )?)?;
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Calibrate {
-    #[command(flatten)]
-    rules: Rules,
-    #[command(flatten)]
-    corpus: CorpusArguments,
-    /// The share of answers that must be right
-    #[arg(long, value_name = "SHARE", default_value_t = 0.98, value_parser = parse_share)]
-    precision: f64,
-    #[command(flatten)]
-    format: Format,
-}
-
-impl Calibrate {
-    pub fn run(self) -> Result<ExitCode> {
-        let report = calibrate::calibrate(
-            &self.rules.solver_for(&self.corpus, Scrutiny::Errors)?,
-            &self.corpus,
-            self.precision,
-        )?;
-        self.format.print(&report)?;
-        Ok(exit_code(
-            report.errors > 0 || report.routes.iter().any(|route| route.chosen.is_none()),
-        ))
     }
 }

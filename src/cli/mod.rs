@@ -5,6 +5,7 @@ mod common;
 mod compile;
 mod corpus;
 mod explain;
+mod fit;
 mod measure;
 mod probe;
 mod refine;
@@ -50,8 +51,10 @@ enum Command {
     Eval(measure::Eval),
     /// Compare two saved runs, item by item
     Compare(measure::Compare),
+    /// Find the `fitted` weights of a pack, and report how they do on stories that were left out
+    Fit(fit::Fit),
     /// Find the margin that gives a wanted precision
-    Calibrate(measure::Calibrate),
+    Calibrate(fit::Calibrate),
     /// Change stories in ways that must not matter, and report the answers that move
     Fuzz(probe::Fuzz),
     /// Look for labels that contradict each other or the rules
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Gaps(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Compare(command) => command.run(),
+        Command::Fit(command) => command.run(),
         Command::Calibrate(command) => command.run(),
         Command::Fuzz(command) => command.run(),
         Command::Audit(command) => command.run(),

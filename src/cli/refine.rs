@@ -8,7 +8,7 @@ use crate::model::client::{Client, Endpoint, digest};
 use crate::model::{ModelArguments, parse_amount, parse_seconds};
 use crate::stream::{CorpusArguments, exit_code, json_line};
 use crate::tools::corpora::split;
-use crate::tools::refine::{Builder, Pack, Run, Store};
+use crate::tools::refine::{Builder, Pack, Part, Run, Store};
 use anyhow::{Result, bail};
 use serde_json::json;
 use std::num::NonZeroUsize;
@@ -240,7 +240,7 @@ impl Refine {
         Ok((Pack::read(folder, &files)?, files))
     }
 
-    fn split(&self, items: Vec<Item>) -> Result<[Vec<Item>; 3]> {
+    fn split(&self, items: Vec<Item>) -> Result<[Part; 3]> {
         if self.seen + self.gate >= 100.0 {
             bail!("--seen and --gate leave nothing for the test");
         } else if let Some(item) = items.iter().find(|item| item.answer.is_none()) {
@@ -264,6 +264,6 @@ impl Refine {
                 "the corpus needs at least three stories, one for each of the seen, gate and test parts"
             );
         }
-        Ok(parts)
+        Ok(parts.map(Part::new))
     }
 }

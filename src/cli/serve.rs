@@ -3,6 +3,7 @@
 use super::common::Rules;
 use crate::model::ModelArguments;
 use crate::stream::Pace;
+use crate::stream::command::MarginArgument;
 use crate::tools::serve::{Guard, Settings, TOKEN_VARIABLE, serve};
 use anyhow::{Context, Result, bail};
 use std::io::{self, Write};
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 pub struct Serve {
     #[command(flatten)]
     rules: Rules,
+    #[command(flatten)]
+    margin: MarginArgument,
     /// Off loopback, clients need the bearer token that you put in TOMC_SERVE_TOKEN
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8700", value_parser = parse_address)]
     listen: SocketAddr,
@@ -52,7 +55,8 @@ impl Serve {
             );
         }
         let guard = Guard::new(self.listen, std::env::var(TOKEN_VARIABLE).ok())?;
-        let program = self.rules.solver()?;
+        let mut program = self.rules.solver()?;
+        program.margin = self.margin.margin;
         let model = self.model.connect(None, &program.sources.paths())?;
         let listener = TcpListener::bind(self.listen)
             .with_context(|| format!("cannot listen on {}", self.listen))?;

@@ -238,19 +238,21 @@ pub(super) fn is_bigtom(head: &str) -> bool {
 }
 
 pub(super) fn bigtom(stream: Stream, input: &Input) -> Cuts {
-    // The condition is in the name of the file or its folder: `0_<condition>/stories.csv`.
-    let condition = input
+    // The condition is in the name of the file or its folder: `0_<condition>/stories.csv`. With `1_`, the story states the
+    // first belief.
+    let mut names = input
         .path()
         .into_iter()
-        .flat_map(|path| path.iter().rev().take(2))
-        .find_map(|name| {
-            Some(
-                name.to_str()?
-                    .strip_prefix("0_")?
-                    .trim_end_matches("_stories.csv")
-                    .to_owned(),
-            )
-        });
+        .flat_map(|path| path.iter().rev().take(2));
+    let condition = names.find_map(|name| {
+        let name = name.to_str()?.trim_end_matches("_stories.csv");
+        let stated = name.starts_with("1_").then_some(name);
+        Some(name.strip_prefix("0_").or(stated)?.to_owned())
+    });
+    // These stories end before the change, and their columns are still those of someone who has seen it.
+    let is_turned = condition
+        .as_ref()
+        .is_some_and(|it| it.contains("percept_to_belief"));
     let content = move |cells: Vec<String>| {
         let filled = cells
             .iter()
@@ -264,6 +266,11 @@ pub(super) fn bigtom(stream: Stream, input: &Input) -> Cuts {
             return Content::Bad(format!(
                 "the row has {filled} cells, not story, question, right and wrong answer"
             ));
+        };
+        let (right, wrong) = if is_turned {
+            (wrong, right)
+        } else {
+            (right, wrong)
         };
         let mut options = vec![right.to_owned(), wrong.to_owned()];
         // The right answer always comes first in the file, which a model must not be able to learn.

@@ -35,6 +35,8 @@ pub struct Evaluation<'t> {
     pub(super) facts: Facts<'t>,
     pub(super) fuel: Fuel,
     pub(super) profile: Profile,
+    /// Takes the place of every route's own `margin`.
+    pub(super) margin: Option<Value>,
     /// What the model has replied about this item.
     pub(super) given: Vec<(RelationId, Vec<Value>)>,
     /// The depth of the layers that wait for others.
@@ -66,6 +68,7 @@ impl<'t> Evaluation<'t> {
             facts: Facts::new(tables),
             fuel: Fuel::default(),
             profile: Profile::default(),
+            margin: None,
             given: Vec::new(),
             depth: 0,
             layers_done: 0,

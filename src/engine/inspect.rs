@@ -3,6 +3,7 @@
 
 use super::backend::Backend;
 use super::facts::history::Moment;
+use super::facts::weigh::{Evidence, Steering};
 use super::facts::{Match, PENDING, Relation, Row, Tie};
 use super::limits::Fault;
 use super::matcher::Text;
@@ -39,6 +40,17 @@ impl<'t> Solver<'t> {
     /// The match behind a row that a pattern of an `extract` block has filled.
     pub fn match_of(&self, output: RelationId, row: Row) -> Match {
         self.0.facts.matches[self.facts(output).row(row)[2] as usize]
+    }
+
+    /// A row of a relation that holds the evidence of a `weigh`.
+    pub fn evidence(&self, relation: RelationId, row: Row) -> Evidence<'_> {
+        let row = self.facts(relation).row(row);
+        Evidence::of(row, self.0.tables, &self.0.vocabulary)
+    }
+
+    /// While this is set, it picks the winners in place of the fitted weights.
+    pub fn steering(&mut self) -> &mut Option<Steering> {
+        &mut self.0.facts.steering
     }
 
     pub fn ties(&self) -> &[Tie] {

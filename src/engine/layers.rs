@@ -167,7 +167,7 @@ impl Evaluation<'_> {
             }
             Task::Weigh { evidence } => {
                 self.size(evidence)?;
-                self.facts.weigh(evidence, relation)?;
+                self.facts.weigh((evidence, relation), &self.vocabulary)?;
             }
         }
         self.profile.leave(outer, 0);

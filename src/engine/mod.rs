@@ -30,6 +30,7 @@ pub use evaluation::Evaluation;
 pub use facts::belief::{UPDATE_COLUMNS, role};
 pub use facts::doubt::{ANYTHING, SURE};
 pub use facts::history::{Moment, STATE_COLUMNS};
+pub use facts::weigh::Steering;
 pub use facts::{Order, Ranks, Row, Tie};
 pub use functions::Function;
 pub use limits::Fault;

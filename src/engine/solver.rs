@@ -19,6 +19,12 @@ impl<'t> Solver<'t> {
         Self(Evaluation::new(tables, backend))
     }
 
+    /// With a margin in place of each route's own.
+    pub fn with_margin(mut self, margin: Option<Value>) -> Self {
+        self.0.margin = margin;
+        self
+    }
+
     pub fn report_to(&mut self, profiler: &Profiler) {
         self.0.profile = profiler.start(self.0.tables);
     }

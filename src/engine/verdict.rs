@@ -140,7 +140,7 @@ impl<'t> Evaluation<'t> {
             } else {
                 None
             },
-            self.route.threshold,
+            self.margin.unwrap_or(self.route.threshold),
         );
         let too_close = margin
             .filter(|&margin| margin < threshold.max(1))

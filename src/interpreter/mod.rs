@@ -7,7 +7,8 @@ mod steps;
 
 pub use machine::Observer;
 
-use crate::engine::tables::{RelationId, Route, RuleId};
+use crate::engine::tables::{FittedWeight, RelationId, Route, RuleId};
+use crate::engine::value::Value;
 use crate::engine::{Backend, Evaluation, Fault, Row, Solver};
 use crate::ir::Program;
 use std::cell::RefCell;
@@ -18,6 +19,8 @@ use steps::{Body, Mode};
 /// A program that can be run.
 pub struct Executable {
     program: Program,
+    /// Takes the place of every route's own.
+    pub margin: Option<Value>,
     /// For each mode and rule.
     bodies: [Vec<OnceLock<Body>>; 3],
 }
@@ -26,6 +29,7 @@ impl From<Program> for Executable {
     fn from(program: Program) -> Self {
         Self {
             bodies: [(); 3].map(|()| program.rules.iter().map(|_| OnceLock::new()).collect()),
+            margin: None,
             program,
         }
     }
@@ -41,12 +45,16 @@ impl Deref for Executable {
 
 impl Executable {
     pub fn solver(&self) -> Solver<'_> {
-        Solver::new(&self.tables, self)
+        Solver::new(&self.tables, self).with_margin(self.margin)
     }
 
     /// For changes to its routes. Its rules stay as they are.
     pub fn routes_mut(&mut self) -> &mut Vec<Route> {
         &mut self.program.tables.routes
+    }
+
+    pub fn weights_mut(&mut self) -> &mut [FittedWeight] {
+        &mut self.program.tables.weights
     }
 
     #[inline]

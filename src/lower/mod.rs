@@ -90,6 +90,7 @@ pub fn lower(
             widths,
             indexes: indexes.finish(),
             rules: rules.shapes,
+            weights: checked.weights.clone(),
             routes,
         },
         relations: checked.relations.clone(),

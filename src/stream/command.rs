@@ -5,6 +5,7 @@ use super::{
 };
 use crate::corpus::Place;
 use crate::engine::tables::Tables;
+use crate::engine::value::{Value, parse_number};
 use crate::engine::{Backend, Profiler, Solver};
 #[cfg(feature = "model")]
 use crate::model::{self, ModelArguments};
@@ -14,11 +15,24 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+#[derive(clap::Args)]
+pub struct MarginArgument {
+    /// The lead that a weighed answer needs, in place of each route's `margin`; a wider one answers less, more surely
+    #[arg(long, value_name = "N", value_parser = parse_margin)]
+    pub margin: Option<Value>,
+}
+
+fn parse_margin(text: &str) -> Result<Value, &'static str> {
+    parse_number(text).ok_or("give a number of 0 or more, with at most three decimals")
+}
+
 /// Answers items, one JSON result a line.
 #[derive(Parser)]
 pub struct SolveArguments {
     #[command(flatten)]
     pub corpus: CorpusArguments,
+    #[command(flatten)]
+    margin: MarginArgument,
     /// Show the time and the matches of the costliest rules on standard error
     #[arg(long)]
     profile: bool,
@@ -37,7 +51,7 @@ pub fn solve(
 ) -> Result<ExitCode> {
     let profiler = arguments.profile.then(|| Profiler::new(tables));
     let new_solver = || {
-        let mut solver = Solver::new(tables, backend);
+        let mut solver = Solver::new(tables, backend).with_margin(arguments.margin.margin);
         profiler
             .iter()
             .for_each(|profiler| solver.report_to(profiler));

@@ -54,6 +54,22 @@ pub enum Status {
     Error,
 }
 
+/// What an answer of the rules rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    Derived,
+    /// A `weigh` has picked it, or something that it follows from.
+    Weighed,
+}
+
+impl Basis {
+    pub fn of(verdict: &Verdict) -> Option<Self> {
+        let basis = verdict.margin.map_or(Self::Derived, |_| Self::Weighed);
+        verdict.answer().map(|_| basis)
+    }
+}
+
 /// What the model's replies took, whether they came from the server or the cache.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
@@ -84,6 +100,8 @@ pub struct ResultLine<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub margin: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
 }
 
@@ -109,6 +127,7 @@ impl<'a> ResultLine<'a> {
                     .map(|route| tables.routes[route].name.as_str()),
                 reason: verdict.reason.as_ref().map(ToString::to_string),
                 margin: verdict.margin.map(to_float),
+                basis: Basis::of(verdict),
                 usage: None,
             },
             Err(BadRecord { id, problem }) => {
@@ -121,6 +140,7 @@ impl<'a> ResultLine<'a> {
                     route: None,
                     reason,
                     margin: None,
+                    basis: None,
                     usage: None,
                 }
             }

@@ -102,7 +102,12 @@ pub enum ItemKind {
     Order(Vec<Statement<(Expression, Expression)>>),
     Weigh {
         signature: Signature,
-        evidence: Vec<Statement<(Expression, Expression)>>,
+        evidence: Vec<Statement<(Weight, Expression)>>,
+    },
+    /// The values that `tomc fit` has found for a `weigh`.
+    Weights {
+        weigh: Name,
+        entries: Vec<WeightEntry>,
     },
     Decide(Vec<Statement<Decision>>),
     Fallback(Vec<Setting>),
@@ -117,6 +122,29 @@ pub enum ItemKind {
         name: Text,
         steps: Vec<Located<TestStep>>,
     },
+}
+
+#[derive(Debug)]
+pub enum Weight {
+    Stated(Expression),
+    Fitted(Fitted),
+}
+
+/// `fitted positive name(key) * amount`
+#[derive(Debug)]
+pub struct Fitted {
+    pub is_positive: Option<bool>,
+    pub name: Name,
+    /// Makes it a table, with a weight for each text.
+    pub key: Option<Expression>,
+    pub amount: Option<Expression>,
+}
+
+#[derive(Debug)]
+pub struct WeightEntry {
+    pub name: Name,
+    pub key: Option<Text>,
+    pub value: Number,
 }
 
 /// A name with its keys, columns or parameters.

@@ -197,7 +197,7 @@ fn calibrate() {
     let folder = folder(&(1..=6).map(item).collect::<Vec<_>>());
     assert_snapshot!(
         folder
-            .run("calibrate --rules pets.tom items.jsonl")
+            .run("calibrate --rules pets.tom items.jsonl --precision 0.45")
             .exits(0)
             .stdout
     );

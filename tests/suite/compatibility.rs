@@ -18,8 +18,14 @@ fn released_packs_pass_their_tests_and_give_the_same_results() {
             .exits(0)
             .says("passed, 0 failed");
         let results = tomc_in(&pack, "solve --rules main.tom sample.jsonl", "").exits(0);
+        // Later releases add keys.
+        let released = ["derived", "weighed"]
+            .iter()
+            .fold(results.stdout, |lines, basis| {
+                lines.replace(&format!(r#","basis":"{basis}""#), "")
+            });
         assert_eq!(
-            results.stdout,
+            released,
             read(&pack.join("results.txt")),
             "{}",
             pack.display()

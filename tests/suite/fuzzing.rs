@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 const SOUND: &str = r#"tom 1;
 use english;
 route shelves;
+tokens { markup "*" | ">"; }
 words puts = "secreted" | "cached";
+pattern How = r".+ly"?;
 extract story {
-  moved(key(thing), key(place)) <- Capital negation? ^puts "the" thing:Word "in the" place:Word;
-  left(key(who)) <- who:Capital negation? ^leave;
+  moved(key(thing), key(place)) <- Capital How negation? ^puts "the" thing:Word "in the" place:Word;
+  left(key(who)) <- who:Capital How negation? ^leave;
 }
 extract question {
   asks(key(who), key(thing), key(degree)) <- "where will" who:Capital degree:("most" | "least") "likely seek the" thing:Word;
@@ -19,6 +21,7 @@ state away(who) in event order { on left(who) set here; }
 belief place(thing) { on moved(thing, place) is place { seen by who if asks(who, _, _), not away(who) == _; } }
 sought(believes([who], place(thing))) if asks(who, thing, _);
 decide {
+  abstain "the text is damaged" if story ~ "\\";
   answer place if sought(place), asks(_, _, "most");
   eliminate place if sought(place), asks(_, _, "least");
 }
@@ -117,8 +120,8 @@ fn finds_an_exit_that_is_missed_for_all_but_some_names() {
     finds(
         "rename_person",
         &[(
-            "who:Capital negation? ^leave",
-            r#"who:("Mia" | "Lena" | "Noor") negation? ^leave"#,
+            "who:Capital How negation? ^leave",
+            r#"who:("Mia" | "Lena" | "Noor") How negation? ^leave"#,
         )],
     );
 }
@@ -186,6 +189,85 @@ fn finds_an_answer_that_is_only_what_is_left() {
                 r#"asks(_, _, "most"), option @ o, key(o) == place;"#,
             ),
         ],
+    );
+}
+
+#[test]
+fn finds_a_name_that_is_lost_to_emphasis() {
+    finds("add_markup", &[(r#"markup "*" | ">";"#, r#"markup ">";"#)]);
+}
+
+#[test]
+fn finds_an_escaped_line_break_that_is_taken_for_text() {
+    let rules = r#"tom 1; route r;
+        extract story { went(key(place)) <- "al ran to the" place:Word; }
+        state place() in event order { on went(p) set p; }
+        decide { answer place(); }"#;
+    let item = json!({"story": "Al ran to the den. Al ran to the hall.", "question": "Where?"});
+    assert!(mutations_found(rules, item).contains(&json!("break_lines")));
+}
+
+#[test]
+fn finds_a_subject_that_is_lost_to_an_adverb() {
+    finds("insert_adverb", &[("who:Capital How", "who:Capital")]);
+}
+
+fn mutations_found(rules: &str, item: Value) -> Vec<Value> {
+    let folder = Scratch::new().file("rules.tom", rules);
+    let report = folder
+        .pipe(
+            "fuzz --rules rules.tom --cases 300 --json",
+            json_lines(&[item]),
+        )
+        .json();
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings
+        .map(|finding| finding["mutation"].clone())
+        .collect()
+}
+
+#[test]
+fn finds_an_answer_that_turns_on_the_wording_of_the_question() {
+    let rules = r#"tom 1; route r;
+        mark story { place(key(p)) <- "in the" p:Word; }
+        first(p) if place(p) @ e, e == min { f if place(_) @ f };
+        fits @ o if option @ o, first(p), key(previous(last_token(o))) == p or key(o) == p;
+        decide { answer o if fits @ o, question ~ "look"; answer o if option @ o, not fits @ o, not question ~ "look"; }"#;
+    let item = json!({"story": "It is in the jar. It goes in the tin.", "question": "Where will Al look for it?", "options": ["jar", "tin"]});
+    assert!(mutations_found(rules, item).contains(&json!("reword_question")));
+}
+
+#[test]
+fn finds_any_event_taken_for_the_change_and_a_premise_that_may_be_denied() {
+    let rules = r#"tom 1; route r;
+        mark story { change <- "abruptly" | "suddenly"; }
+        decide { answer "new" if change, question ~ "know" | "knows"; answer "old" if not change; }"#;
+    let sound = rules
+        .replace(r#""abruptly" | "suddenly""#, r#""fuse""#)
+        .replace(r#""know" | "#, "");
+    let item = json!({"story": "Al naps. Abruptly the fuse blows.", "question": "If Al knows, which?", "options": ["old", "new"]});
+    let [faulty, sound] = [rules, &sound].map(|rules| mutations_found(rules, item.clone()));
+    for mutation in ["replace_event", "deny_premise"].map(Value::from) {
+        assert!(
+            faulty.contains(&mutation) && !sound.contains(&mutation),
+            "{mutation}"
+        );
+    }
+}
+
+#[test]
+fn nouns_are_not_cancelled_and_synonyms_are_renamed_together() {
+    let rules = r#"tom 1; use english; route r;
+        tokens { synonyms "sofa" = "couch"; }
+        words fruit = "apples" | "pears";
+        extract story { on(key(p)) <- "two" ... ^fruit "on the" p:Word polarity _; soft(key(p)) <- "the" p:Word "sags"; }
+        decide { answer p if on(p), soft(p); answer "floor" if on(p), not soft(p); }"#;
+    let item =
+        json!({"story": "Al has two apples on the couch. The sofa sags.", "question": "Where?"});
+    let found = mutations_found(rules, item);
+    assert!(
+        !found.contains(&json!("cancel_event")) && !found.contains(&json!("rename_thing")),
+        "{found:?}"
     );
 }
 

@@ -13,6 +13,7 @@ mod editor;
 mod explaining;
 mod fallback;
 mod fetching;
+mod fitting;
 mod fuzzing;
 mod grammar;
 mod language;

@@ -287,3 +287,111 @@ fn a_command_sees_only_the_seen_items_and_not_the_key_of_the_target() {
         general_fix()
     );
 }
+
+#[test]
+fn a_refused_builder_gets_the_figures_and_its_revision_back() {
+    let guessing = format!("{START}decide {{ answer \"hall\" if not went(_, _); }}\n");
+    let builder = Server::new(move |_, _| reply(&guessing));
+    let command = refine(&builder, "--rounds 2").replace("--json", "");
+    folder().run(&command).exits(1).says("round 1, refused");
+    let task = builder.requests()[1].text();
+    for told in [
+        "if not went(_, _)",
+        "pets answers 54 of 54 with a precision of 0.",
+        "at least 0.95 are right",
+    ] {
+        assert!(task.contains(told), "{told}");
+    }
+}
+
+#[test]
+fn contradictory_labels_count_neither_for_nor_against_precision() {
+    let (builder, folder) = (Server::new(|_, _| reply(&general_fix())), folder());
+    let items = read(&folder.path().join("items.jsonl"));
+    let grouped = items.lines().enumerate().flat_map(|(number, line)| {
+        let mut item: Value = serde_json::from_str(line).unwrap();
+        item["group"] = json!(number.to_string());
+        let mut twin = item.clone();
+        twin["story"] = json!(format!(
+            "Answer briefly.\n{}",
+            item["story"].as_str().unwrap()
+        ));
+        twin["answer"] = json!(["shed", "hall"][number % 2]);
+        [item].into_iter().chain((number % 3 == 1).then_some(twin))
+    });
+    let folder = folder.file("items.jsonl", json_lines(&grouped.collect::<Vec<_>>()));
+    let report = folder.run(&refine(&builder, "--rounds 1")).exits(0).json();
+    assert_eq!(report["repeats"][0]["gate"]["after"]["precision"], 1.0);
+}
+
+#[test]
+fn a_revision_that_lacks_only_a_margin_gets_one() {
+    let weighing = r#"tom 1;
+route pets;
+extract story { moved(key(pet), key(how), key(room)) <- "the" pet:Word how:("ran" | "crept") "to the" room:Word; }
+extract question { asks(key(pet)) <- "where is the" pet:Word; }
+went(room) if asks(pet), moved(pet, "ran", room);
+crept(room) if asks(pet), moved(pet, "crept", room);
+weigh likely { 3 for room if went(room); 2 for room if crept(room), room == "hall"; 1 for "hall" if crept("shed"); }
+decide { answer room if likely(room, _); }
+"#;
+    let builder = Server::new(move |_, _| reply(weighing));
+    let folder = folder();
+    let report = folder.run(&refine(&builder, "--rounds 1")).exits(0).json();
+    assert_eq!(verdicts(&report), ["kept, with its margin raised to 2"]);
+    assert!(read(&folder.path().join("run/repeat-1/end/rules/main.tom")).contains("margin 2;"));
+}
+
+/// Starts `refine` with a shell script for its builder, and its scratch folders in `tmp`.
+#[cfg(unix)]
+fn with_script(folder: &Scratch, script: &str, flags: &str) -> std::process::Child {
+    let scratch = folder.path().join("tmp");
+    std::fs::create_dir_all(&scratch).unwrap();
+    std::process::Command::new(env!("CARGO_BIN_EXE_tomc"))
+        .args(
+            format!("refine --rules pack items.jsonl -o run --rounds 1 {flags}").split_whitespace(),
+        )
+        .args(["--builder-cmd", script])
+        .envs([("TMPDIR", scratch.as_path()), ("HERE", folder.path())])
+        .current_dir(folder.path())
+        .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn a_builder_that_never_delivers_is_tried_again_and_leaves_nothing_running() {
+    let folder = folder().file("fix.tom", general_fix());
+    // The child holds a pipe open for as long as it lives.
+    let script = r#"cd "$HERE"; [ -e ready ] || { sleep 600 > pipe & wait; }; cp fix.tom "$OLDPWD/rules/main.tom""#;
+    let pipe = folder.path().join("pipe");
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
+    for flags in ["--builder-timeout 1", ""] {
+        let mut run = with_script(&folder, script, flags);
+        let mut held = std::fs::File::open(&pipe).unwrap();
+        if flags.is_empty() {
+            let interrupt = format!("kill -INT {}", run.id());
+            std::process::Command::new("sh")
+                .args(["-c", &interrupt])
+                .status()
+                .unwrap();
+        }
+        assert_eq!(run.wait().unwrap().code(), Some(2));
+        std::io::copy(&mut held, &mut std::io::sink()).unwrap();
+        assert_eq!(folder.path().join("tmp").read_dir().unwrap().count(), 0);
+    }
+    let folder = folder.file("ready", "");
+    assert!(with_script(&folder, script, "").wait().unwrap().success());
+    assert_eq!(
+        read(&folder.path().join("run/repeat-1/end/rules/main.tom")),
+        general_fix()
+    );
+}

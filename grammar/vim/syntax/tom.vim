@@ -8,6 +8,7 @@ syntax keyword tomKeyword event expect extend extract fact fallback finally for 
 syntax keyword tomKeyword initially is keep list margin mark matches max maybe min missed negate not on open opposites
 syntax keyword tomKeyword options or order pattern polarity precedes priority pub question reaches reply route
 syntax keyword tomKeyword secretly seen set state story sum suspend test text then throughout tokens tom use weigh
+syntax keyword tomKeyword fitted negative positive weights
 syntax keyword tomKeyword when within words
 syntax match tomPattern "\<\u\w*"
 syntax match tomNumber "\<\d\+\(\.\d\+\)\?\>"

@@ -7,7 +7,7 @@ mod index;
 mod order;
 mod polarity;
 mod relation;
-mod weigh;
+pub mod weigh;
 
 pub use index::{Chain, FEW_ROWS, Indexes, Order, Ranks, mark};
 pub use relation::{Relation, Row, hash};
@@ -67,6 +67,7 @@ pub struct Facts<'t> {
     pub contradiction: Option<Contradiction>,
     pub count: usize,
     scales: weigh::Scales,
+    pub steering: Option<weigh::Steering>,
 }
 
 impl<'t> Facts<'t> {
@@ -77,6 +78,7 @@ impl<'t> Facts<'t> {
             sizes: vec![PENDING; tables.widths.len()],
             indexes: Indexes::new(tables.indexes.len()),
             scales: Default::default(),
+            steering: None,
             histories: tables.widths.iter().map(|_| None).collect(),
             polarities: Vec::new(),
             times: Times::default(),
@@ -99,6 +101,9 @@ impl<'t> Facts<'t> {
         self.gaps.clear();
         self.ties.clear();
         self.margins.clear();
+        if let Some(steering) = &mut self.steering {
+            steering.contests.clear();
+        }
         (self.contradiction, self.count) = (None, 0);
     }
 

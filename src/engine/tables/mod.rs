@@ -5,11 +5,13 @@ mod lexicon;
 mod patterns;
 mod prompting;
 mod route;
+mod weights;
 
 pub use lexicon::*;
 pub use patterns::*;
 pub use prompting::*;
 pub use route::*;
+pub use weights::*;
 
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +46,7 @@ pub struct Tables {
     pub widths: Vec<usize>,
     pub indexes: Vec<Index>,
     pub rules: Vec<RuleShape>,
+    pub weights: Vec<FittedWeight>,
     /// Highest priority first.
     pub routes: Vec<Route>,
 }

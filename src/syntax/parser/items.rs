@@ -326,14 +326,33 @@ impl<'s> Grammar<'s> {
     }
 
     fn order_and_weigh(&self) -> Rule<'s, ItemKind> {
-        let pairs = |keyword| self.guarded(self.value().then(after(keyword, self.value())));
-        let weigh = after("weigh", signature()).then(pairs("for"));
-        (after("order", pairs("precedes")).map(ItemKind::Order))
-            .or(weigh.map(|(signature, evidence)| ItemKind::Weigh {
+        let sign = either("positive", "negative").then_ignore(name_except(&["for"]).rewind());
+        let key = self.value().delimited_by(word("("), word(")"));
+        let fitted = after("fitted", sign.or_not().then(name_except(&["for"])))
+            .then(key.or_not())
+            .then(after("*", self.value()).or_not())
+            .map(|(((is_positive, name), key), amount)| Fitted {
+                is_positive,
+                name,
+                key,
+                amount,
+            });
+        let weight = fitted
+            .map(Weight::Fitted)
+            .or(self.value().map(Weight::Stated));
+        let weigh = after("weigh", signature())
+            .then(self.guarded(weight.then(after("for", self.value()))))
+            .map(|(signature, evidence)| ItemKind::Weigh {
                 signature,
                 evidence,
-            }))
-            .boxed()
+            });
+        let entry = ended(name().then(string().or_not()).then(number()))
+            .map(|((name, key), value)| WeightEntry { name, key, value });
+        let weights = after("weights", name())
+            .then(block(entry.boxed()))
+            .map(|(weigh, entries)| ItemKind::Weights { weigh, entries });
+        let pairs = self.guarded(self.value().then(after("precedes", self.value())));
+        choice((after("order", pairs).map(ItemKind::Order), weigh, weights)).boxed()
     }
 
     fn decide(&self) -> Rule<'s, ItemKind> {

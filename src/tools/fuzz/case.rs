@@ -1,6 +1,7 @@
 //! An item before and after one change. Both are cut into the same pieces, so that they can shrink together.
 
 use serde::Serialize;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,6 +17,12 @@ pub enum Mutation {
     CancelEvent,
     RemoveStory,
     ReplaceStory,
+    AddMarkup,
+    BreakLines,
+    InsertAdverb,
+    RewordQuestion,
+    ReplaceEvent,
+    DenyPremise,
 }
 
 /// What a mutation must do to an answer.
@@ -24,11 +31,15 @@ pub enum Effect {
     Stays,
     ChangesOrGoes,
     ChangesProof,
+    /// The answer may stay only if it needs no sentence in that place.
+    LikeRemoval,
+    /// The answer may stay only by other rules.
+    ChangesRules,
     Goes,
 }
 
 impl Mutation {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 17] = [
         Self::RenamePerson,
         Self::RenameThing,
         Self::ReorderOptions,
@@ -40,12 +51,20 @@ impl Mutation {
         Self::CancelEvent,
         Self::RemoveStory,
         Self::ReplaceStory,
+        Self::AddMarkup,
+        Self::BreakLines,
+        Self::InsertAdverb,
+        Self::RewordQuestion,
+        Self::ReplaceEvent,
+        Self::DenyPremise,
     ];
 
     pub fn effect(self) -> Effect {
         match self {
             Self::SwapOpposite | Self::RemoveAnswer => Effect::ChangesOrGoes,
             Self::CancelEvent => Effect::ChangesProof,
+            Self::ReplaceEvent => Effect::LikeRemoval,
+            Self::DenyPremise => Effect::ChangesRules,
             Self::RemoveStory | Self::ReplaceStory => Effect::Goes,
             _ => Effect::Stays,
         }
@@ -86,7 +105,7 @@ pub struct Case {
     pub question: Pair,
     pub options: Vec<Pair>,
     /// The words that were replaced throughout, and so also in an answer that is no option.
-    pub replaced: Option<Pair>,
+    pub replaced: Vec<Pair>,
 }
 
 impl Case {
@@ -100,6 +119,37 @@ impl Case {
             version.options.reverse();
         }
         version
+    }
+
+    /// Without the sentences that were changed.
+    pub fn unchanged_part(&self) -> Version {
+        let kept = self.story.iter().filter(|[before, after]| before == after);
+        Version {
+            story: kept.map(|[before, _]| before.as_str()).collect(),
+            ..self.before()
+        }
+    }
+
+    /// The bytes of the new story that the first changed sentence takes up.
+    pub fn changed_bytes(&self) -> Range<usize> {
+        let kept = self
+            .story
+            .iter()
+            .take_while(|[before, after]| before == after);
+        let (count, start) = kept.fold((0, 0), |(count, bytes), [_, after]| {
+            (count + 1, bytes + after.len())
+        });
+        start..start + self.story.get(count).map_or(0, |[_, after]| after.len())
+    }
+
+    /// Puts a word in before a byte of the story.
+    pub fn insert_word(&mut self, mut offset: usize, word: &str) {
+        for [before, after] in &mut self.story {
+            match offset.checked_sub(before.len()) {
+                Some(further) => offset = further,
+                None => return after.insert_str(offset, &format!("{word} ")),
+            }
+        }
     }
 
     fn version(&self, side: usize) -> Version {
@@ -117,13 +167,8 @@ impl Case {
             .iter()
             .find(|[before, _]| before == answer)
             .map(|[_, after]| after.clone());
-        option
-            .or_else(|| {
-                self.replaced
-                    .as_ref()
-                    .map(|[from, to]| replace_word(answer, from, to))
-            })
-            .unwrap_or(answer.to_owned())
+        let replace = |text: String, [from, to]: &Pair| replace_word(&text, from, to);
+        option.unwrap_or_else(|| self.replaced.iter().fold(answer.to_owned(), replace))
     }
 
     pub fn edit_all(&mut self, edit: impl Fn(&str) -> String) {

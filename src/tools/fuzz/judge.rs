@@ -73,6 +73,24 @@ impl<'a> Judge<'a> {
             Effect::Stays => !stayed,
             Effect::ChangesOrGoes => stayed,
             Effect::ChangesProof => self.surviving_event(case).is_some(),
+            Effect::LikeRemoval => {
+                let is_same = |removed: Answer| removed.text == after;
+                let is_new = |ground: &Ground| case.changed_bytes().contains(&ground.head.start);
+                stayed
+                    && !self.answer(&case.unchanged_part()).is_some_and(is_same)
+                    && self
+                        .explainer
+                        .grounds(case.after().texts())
+                        .found
+                        .iter()
+                        .any(is_new)
+            }
+            Effect::ChangesRules => {
+                stayed && {
+                    let [before, after] = self.grounds(case);
+                    before.rules == after.rules
+                }
+            }
             Effect::Goes => true,
         };
         if is_broken {
@@ -191,7 +209,7 @@ impl<'a> Judge<'a> {
     fn denial(&mut self, case: &Case) -> Option<String> {
         let relation = &self.program.relations[self.surviving_event(case)?.relation];
         let columns = vec!["_"; relation.columns.len().checked_sub(1)?].join(", ");
-        let cancelled = quote(&case.replaced.as_ref()?[1]);
+        let cancelled = quote(&case.replaced.first()?[1]);
         Some(format!(
             "fact not {{ {}({columns}) @ event, sentence_of(event) ~ {cancelled} }}",
             relation.name

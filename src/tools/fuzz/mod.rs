@@ -5,9 +5,11 @@
 
 mod case;
 mod judge;
+mod layout;
 mod mutate;
 mod reading;
 mod report;
+mod reword;
 mod schedule;
 
 pub use case::{Mutation, Version};
@@ -29,9 +31,12 @@ use reading::Reading;
 use rustc_hash::{FxHashMap, FxHashSet};
 use schedule::{ITEMS_A_ROUND, Schedule, Subject};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 const DEFAULT_WORDS: &str = "english/fuzzing.tom";
+/// Shrinking the findings may stretch the time by this factor.
+const WITH_SHRINKING: f64 = 1.25;
 
 pub struct Settings {
     pub seed: u64,
@@ -59,6 +64,15 @@ impl Words {
             (&mut own.things, bundled.things),
             (&mut own.fillers, bundled.fillers),
             (&mut own.cancellers, bundled.cancellers),
+            (&mut own.determiners, bundled.determiners),
+            (&mut own.adverbs, bundled.adverbs),
+            (&mut own.events, bundled.events),
+        ] {
+            own.extend(if own.is_empty() { bundled } else { Vec::new() });
+        }
+        for (own, bundled) in [
+            (&mut own.rewordings, bundled.rewordings),
+            (&mut own.denials, bundled.denials),
         ] {
             own.extend(if own.is_empty() { bundled } else { Vec::new() });
         }
@@ -92,6 +106,9 @@ struct Run<'a> {
     program: &'a Executable,
     corpus: &'a [Item],
     words: Words,
+    deadline: Option<Instant>,
+    /// The time may end a run only once it has something to report.
+    has_ruled: AtomicBool,
 }
 
 /// `program` must have been compiled with [`Scrutiny::Everything`](crate::compiler::Scrutiny::Everything).
@@ -101,6 +118,8 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
         program,
         corpus,
         words: Words::new(program),
+        deadline: settings.time.and_then(|time| started.checked_add(time)),
+        has_ruled: AtomicBool::new(false),
     };
     let mut judges: Vec<_> = (0..settings.threads.min(ITEMS_A_ROUND))
         .map(|_| Judge::new(program, &coverage))
@@ -112,7 +131,7 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
     };
     let mut causes: IndexMap<_, (Case, usize, IndexSet<usize>)> = IndexMap::new();
     while report.cases < settings.cases && (report.cases > 0 || schedule.is_on_first_pass()) {
-        if report.cases > 0 && settings.time.is_some_and(|time| started.elapsed() >= time) {
+        if run.is_over() {
             break;
         }
         let subjects = schedule.round();
@@ -160,8 +179,14 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
     for ((mutation, route, rule), (case, cases, items)) in
         causes.sorted_by(|_, a, _, b| b.1.cmp(&a.1))
     {
-        let case =
-            case.shrink(|smaller| judge.breach(smaller).is_some() && judge.blame(smaller) == rule);
+        let has_time = || {
+            settings
+                .time
+                .is_none_or(|time| started.elapsed() < time.mul_f64(WITH_SHRINKING))
+        };
+        let case = case.shrink(|smaller| {
+            has_time() && judge.breach(smaller).is_some() && judge.blame(smaller) == rule
+        });
         let answers = judge.breach(&case).expect("shrinking keeps the fault");
         let test = judge.test(&case, &answers);
         let [answer_before, answer_after] = answers;
@@ -186,6 +211,10 @@ pub fn fuzz(program: &Executable, corpus: &[Item], settings: &Settings) -> FuzzR
 }
 
 impl Run<'_> {
+    fn is_over(&self) -> bool {
+        self.has_ruled.load(Relaxed) && self.deadline.is_some_and(|end| Instant::now() >= end)
+    }
+
     fn visit_all(&self, subjects: &[(Subject, u64)], judges: &mut [Judge]) -> Vec<Visit> {
         std::thread::scope(|scope| {
             let shares = subjects
@@ -209,6 +238,7 @@ impl Run<'_> {
 
     /// `None` if the rules do not answer the item.
     fn visit(&self, item: &Arc<Version>, random: &mut Rng, judge: &mut Judge) -> Option<Visit> {
+        (!self.is_over()).then_some(())?;
         let answer = judge.answer(item)?;
         let filled = |judge: &Judge| {
             judge
@@ -236,6 +266,7 @@ impl Run<'_> {
         };
         for case in Mutation::ALL
             .into_iter()
+            .take_while(|_| !self.is_over())
             .filter_map(|mutation| mutator.case(mutation))
         {
             let ruling = judge.rule(&case, &answer);
@@ -248,6 +279,7 @@ impl Run<'_> {
                 None
             };
             visit.rulings.push((case, ruling, rule));
+            self.has_ruled.store(true, Relaxed);
         }
         Some(visit)
     }

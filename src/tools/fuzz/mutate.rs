@@ -1,8 +1,9 @@
 //! Makes the cases: one change of each kind to an answered item.
 
-use super::Words;
 use super::case::{Case, Mutation, Version, has_word, occurrences, replace_word};
 use super::reading::Reading;
+use super::reword::reword;
+use super::{Words, layout};
 use crate::corpus::Item;
 use crate::engine::text::split_words;
 use crate::tools::author::explain::Grounds;
@@ -33,29 +34,55 @@ impl<'a> Mutator<'a> {
             story: reading.pieces.iter().map(pair).collect(),
             question: pair(&item.question),
             options: item.options.iter().map(pair).collect(),
-            replaced: None,
+            replaced: Vec::new(),
         };
-        case.change = match mutation {
+        let change = match mutation {
             Mutation::RenamePerson => {
                 self.rename(&mut case, reading.names.iter(), &declared.names)?
             }
             Mutation::RenameThing => {
-                self.rename(&mut case, reading.things.iter(), &declared.things)?
+                let change = self.rename(&mut case, reading.things.iter(), &declared.things)?;
+                let [from, to] = case.replaced.first()?.clone();
+                let groups = declared.same.iter().filter(|group| group.contains(&from));
+                for synonym in groups.flatten() {
+                    case.edit_all(|text| replace_word(text, synonym, &to));
+                    case.replaced.push([synonym.clone(), to.clone()]);
+                }
+                change
             }
             Mutation::ReorderOptions => {
                 (item.options.len() > 1).then(|| "the options are reversed".to_owned())?
             }
             Mutation::InsertFiller => self.insert_filler(&mut case)?,
             Mutation::SwapSynonym => self.swap_synonym(&mut case)?,
-            Mutation::Respace => self.respace(&mut case),
-            Mutation::SwapOpposite => self.swap_opposite(&mut case)?,
+            Mutation::Respace => layout::respace(&mut case, self.random),
+            Mutation::AddMarkup => layout::add_markup(&mut case, reading, self.random)?,
+            Mutation::BreakLines => layout::break_lines(&mut case, self.random),
+            Mutation::InsertAdverb => self.qualify_verb(&mut case, &declared.adverbs)?,
+            Mutation::RewordQuestion => {
+                let forms = declared.rewordings.iter();
+                case = self.pick(forms.filter_map(|forms| reword(&case, forms)))?;
+                format!("the question becomes \"{}\"", case.question[1])
+            }
+            Mutation::ReplaceEvent => self.replace_event(&mut case)?,
+            Mutation::DenyPremise => {
+                self.swap_in_question(&mut case, declared.denials.iter().map(|(a, b)| (a, b)))?
+            }
+            Mutation::SwapOpposite => {
+                let pairs = declared
+                    .opposites
+                    .iter()
+                    .flat_map(|(a, b)| [(a, b), (b, a)]);
+                self.swap_in_question(&mut case, pairs)?
+            }
             Mutation::RemoveAnswer => self.remove_answer(&mut case)?,
-            Mutation::CancelEvent => self.cancel_event(&mut case)?,
+            Mutation::CancelEvent => self.qualify_verb(&mut case, &declared.cancellers)?,
             Mutation::RemoveStory => replace_story(&mut case, "", "the story is removed"),
             Mutation::ReplaceStory => {
                 replace_story(&mut case, self.unrelated_story()?, "the story is replaced")
             }
         };
+        case.change = change;
         let is_changed = case
             .story
             .iter()
@@ -98,7 +125,7 @@ impl<'a> Mutator<'a> {
         new.retain(|word| self.words.declared.unsure.binary_search(word).is_err());
         let (from, to) = (self.pick(old)?, self.pick(new)?);
         case.edit_all(|text| replace_word(text, from, to));
-        case.replaced = Some([from.clone(), to.clone()]);
+        case.replaced.push([from.clone(), to.clone()]);
         Some(format!("{from} becomes {to}"))
     }
 
@@ -122,23 +149,21 @@ impl<'a> Mutator<'a> {
         self.rename(case, std::iter::once(from), group)
     }
 
-    fn insert_filler(&mut self, case: &mut Case) -> Option<String> {
+    /// One of some sentences that shares no word of substance with the item.
+    fn irrelevant(&mut self, sentences: &'a [String]) -> Option<&'a String> {
         let is_content = |word: &String| {
             word.starts_with(char::is_alphabetic) && !self.words.fixed.contains(word)
         };
-        let is_irrelevant = |filler: &&String| {
-            !split_words(filler)
+        let is_irrelevant = |sentence: &&String| {
+            !split_words(sentence)
                 .iter()
                 .any(|word| is_content(word) && self.mentions(word))
         };
-        let filler = self.pick(
-            self.words
-                .declared
-                .fillers
-                .iter()
-                .filter(is_irrelevant)
-                .collect::<Vec<_>>(),
-        )?;
+        self.pick(sentences.iter().filter(is_irrelevant).collect::<Vec<_>>())
+    }
+
+    fn insert_filler(&mut self, case: &mut Case) -> Option<String> {
+        let filler = self.irrelevant(&self.words.declared.fillers)?;
         let place = self.random.usize(..=case.story.len());
         let by_lines = case.story[place
             .saturating_sub(1)
@@ -159,37 +184,12 @@ impl<'a> Mutator<'a> {
         Some(format!("\"{filler}\" is inserted"))
     }
 
-    fn respace(&mut self, case: &mut Case) -> String {
-        type Edit = fn(&str) -> String;
-        let edits: [(&str, Edit); 6] = [
-            ("spaces are doubled", |text| text.replace(' ', "  ")),
-            ("spaces do not break", |text| text.replace(' ', "\u{a0}")),
-            ("lines end in a space and CRLF", |text| {
-                text.replace("\r\n", "\n").replace('\n', " \r\n")
-            }),
-            ("apostrophes are curly", |text| text.replace('\'', "’")),
-            ("a space stands before commas and question marks", |text| {
-                text.replace(", ", " , ").replace('?', " ?")
-            }),
-            ("sentences end in exclamation marks", |text| {
-                match text.trim_end().strip_suffix('.') {
-                    Some(rest) => format!("{rest}!{}", &text[rest.len() + 1..]),
-                    None => text.to_owned(),
-                }
-            }),
-        ];
-        let (change, edit) = edits[self.random.usize(..edits.len())];
-        case.edit_all(edit);
-        change.to_owned()
-    }
-
-    fn swap_opposite(&mut self, case: &mut Case) -> Option<String> {
-        let pairs = self
-            .words
-            .declared
-            .opposites
-            .iter()
-            .flat_map(|(a, b)| [(a, b), (b, a)]);
+    /// Replaces the first of some pair with its second.
+    fn swap_in_question(
+        &mut self,
+        case: &mut Case,
+        pairs: impl Iterator<Item = (&'a String, &'a String)>,
+    ) -> Option<String> {
         // A word that an option has too may only quote that option.
         let is_quoted = |words: &str| {
             self.item
@@ -220,28 +220,33 @@ impl<'a> Mutator<'a> {
         ))
     }
 
-    fn cancel_event(&mut self, case: &mut Case) -> Option<String> {
+    /// Puts one of some words before a verb that the proof rests on.
+    fn qualify_verb(&mut self, case: &mut Case, words: &'a [String]) -> Option<String> {
         let (grounds, reading) = (self.grounds, self.reading);
         let verbs = grounds.found.iter().filter_map(|ground| {
-            reading
-                .verbs
-                .iter()
-                .find(|verb| ground.head.contains(&verb.start))
+            let mut verbs = reading.verbs.iter();
+            verbs.find(|verb| ground.head.contains(&verb.start))
         });
         let verb = self.pick(verbs.filter(|verb| !grounds.cancelled.contains(verb)))?;
-        let (canceller, mut offset) = (self.pick(&self.words.declared.cancellers)?, verb.start);
-        for [before, after] in &mut case.story {
-            match offset.checked_sub(before.len()) {
-                Some(further) => offset = further,
-                None => {
-                    after.insert_str(offset, &format!("{canceller} "));
-                    break;
-                }
-            }
-        }
+        let word = self.pick(words)?;
+        case.insert_word(verb.start, word);
         let verb = &self.item.story[verb.clone()];
-        case.replaced = Some([verb.to_owned(), format!("{canceller} {verb}")]);
-        Some(format!("\"{verb}\" becomes \"{canceller} {verb}\""))
+        case.replaced
+            .push([verb.to_owned(), format!("{word} {verb}")]);
+        Some(format!("\"{verb}\" becomes \"{word} {verb}\""))
+    }
+
+    fn replace_event(&mut self, case: &mut Case) -> Option<String> {
+        let event = self.irrelevant(&self.words.declared.events)?;
+        let mut offset = self.pick(&self.grounds.found)?.head.start;
+        let [before, after] = case.story.iter_mut().find(|[before, _]| {
+            let is_inside = offset < before.len();
+            offset = offset.saturating_sub(before.len());
+            is_inside
+        })?;
+        let sentence = before.trim_end();
+        *after = format!("{event}{}", &before[sentence.len()..]);
+        Some(format!("\"{}\" becomes \"{event}\"", excerpt(sentence)))
     }
 
     fn unrelated_story(&mut self) -> Option<&'a str> {

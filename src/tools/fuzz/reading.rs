@@ -3,7 +3,7 @@
 use super::Words;
 use crate::engine::Solver;
 use crate::engine::tables::{WordId, traits};
-use crate::engine::text::{Document, shape};
+use crate::engine::text::{Document, Token, shape};
 use crate::ir::{Program, RelationKind, Type};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -58,6 +58,20 @@ impl Reading {
                     .binary_search_by(|listed| listed.as_str().cmp(word))
                     .is_err()
         };
+        // A verb that is cancelled already is of no use either.
+        let takes_no_verb = |token: &Token| {
+            let mut listed = words
+                .declared
+                .determiners
+                .iter()
+                .chain(&words.declared.cancellers);
+            token.is(shape::NUMBER) || listed.any(|word| word == solver.letters(token.word))
+        };
+        // "The sound engineer" ends in a noun if "the engineer" is named too.
+        let after_articles = tokens
+            .windows(2)
+            .filter(|pair| pair[0].has(traits::ARTICLE));
+        let nouns: FxHashSet<_> = after_articles.map(|pair| pair[1].word).collect();
         let lower_case = document.source.to_lowercase();
         for (at, token) in tokens.iter().enumerate() {
             let (bytes, word) = (token.bytes(), solver.letters(token.word));
@@ -87,7 +101,8 @@ impl Reading {
                 }
             } else if is_known && !(after_article && is_plain_value(word)) {
                 if token.has(traits::LISTED)
-                    && !after_article
+                    && !nouns.contains(&token.word)
+                    && !previous.is_some_and(|previous| takes_no_verb(&previous))
                     && !is_asked
                     && bytes.end <= story.len()
                 {

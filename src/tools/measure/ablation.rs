@@ -70,7 +70,7 @@ impl Variant {
                     .decisions
                     .retain(|decision| !matches!(decision.kind, DecisionKind::Abstain(_)))
             }),
-            "margin" => each(|route| route.threshold = 0),
+            "margin" => self.program.margin = Some(0),
             "ask" => self.techniques.ask = false,
             "prompt" => self.techniques.prompt = false,
             "constraint" => self.techniques.constraint = false,

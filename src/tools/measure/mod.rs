@@ -2,7 +2,6 @@
 
 pub mod ablation;
 pub mod audit;
-pub mod calibrate;
 pub mod compare;
 pub mod eval;
 pub mod html;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use statrs::distribution::{Binomial, DiscreteCDF};
+use statrs::distribution::{Beta, Binomial, ContinuousCDF, DiscreteCDF};
 
 const RESAMPLES: usize = 10_000;
 /// Large corpora get fewer resamples, so that no more groups than these are drawn.
@@ -47,6 +47,52 @@ pub fn interval<'a>(strata: impl IntoIterator<Item = &'a Groups>) -> Option<[f64
         .collect();
     means.sort_by(f64::total_cmp);
     Some([means[resamples / 40], means[resamples - 1 - resamples / 40]])
+}
+
+/// How often a one-sided bound may be wrong.
+const RISK: f64 = 0.05;
+
+/// The share of some answers that are right, as they are added.
+#[derive(Default)]
+pub struct GroupedShare {
+    /// For each group, and for all: how many are right, and how many there are.
+    groups: FxHashMap<usize, [f64; 2]>,
+    totals: [f64; 2],
+    /// The sums over the groups of right², right × all and all².
+    products: [f64; 3],
+}
+
+impl GroupedShare {
+    pub fn add(&mut self, group: usize, is_right: bool) {
+        let products = |[right, all]: [f64; 2]| [right * right, right * all, all * all];
+        let add = |[right, all]: [f64; 2]| [right + f64::from(is_right), all + 1.0];
+        let counts = self.groups.entry(group).or_default();
+        let (old, new) = (products(*counts), products(add(*counts)));
+        (*counts, self.totals) = (add(*counts), add(self.totals));
+        (0..3).for_each(|at| self.products[at] += new[at] - old[at]);
+    }
+
+    pub fn share(&self) -> f64 {
+        self.totals[0] / self.totals[1]
+    }
+
+    /// Clopper and Pearson's, on as many independent answers as would vary as much as these groups do.
+    pub fn lower_bound(&self) -> f64 {
+        let (share, all) = (self.share(), self.totals[1]);
+        let [squares, mixed, sizes] = self.products;
+        let variance = (squares - 2.0 * share * mixed + share * share * sizes) / (all * all);
+        let worth = match share * (1.0 - share) {
+            // Without a wrong answer, nothing shows that the items of a story fail independently.
+            0.0 => self.groups.len() as f64,
+            spread => (spread / variance.max(f64::MIN_POSITIVE)).min(all),
+        };
+        Beta::new(share * worth, (1.0 - share) * worth + 1.0).map_or(0.0, |it| it.inverse_cdf(RISK))
+    }
+}
+
+/// How many independent answers, all right, give a lower bound of `precision`.
+pub fn answers_to_promise(precision: f64) -> Option<usize> {
+    (precision < 1.0).then(|| (RISK.ln() / precision.ln()).ceil() as usize)
 }
 
 /// The two-sided p-value of McNemar's exact test.

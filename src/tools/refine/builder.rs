@@ -1,23 +1,15 @@
 //! Who revises the rules: a model, or a command in a scratch folder.
 
 use super::pack::{FOLDER, Pack};
-use super::reply;
+use super::{command, reply};
 use crate::corpus::Item;
-use crate::model::KEY_VARIABLES;
 use crate::model::budget::Budget;
 use crate::model::client::{Client, Failure};
 use crate::model::messages::{Message, Request};
 use crate::stream::{Usage, json_line};
-use anyhow::{Context, Result, bail};
-use std::fs::File;
-use std::io::{Read, Seek};
+use anyhow::{Result, bail};
 use std::path::Path;
-use std::process::Command;
-use std::time::{Duration, Instant};
-
-/// The shell's exit codes for a command that it cannot run.
-const NOT_RUN: [i32; 2] = [126, 127];
-const LONGEST_LOG: u64 = 1 << 20;
+use std::time::Duration;
 
 pub enum Builder {
     Model {
@@ -61,18 +53,6 @@ impl Attempt {
 impl Builder {
     /// `seed` tells the attempts of a run apart.
     pub fn revise(&self, task: &str, pack: &Pack, seen: &[Item], seed: u64) -> Result<Attempt> {
-        let scratch = tempfile::tempdir()?;
-        let folder = scratch.path().join(FOLDER);
-        // Reading the files back leaves out all that is neither rules nor a prompt.
-        let read_back = || {
-            let shown = |error: anyhow::Error| {
-                error
-                    .to_string()
-                    .replace(&*folder.to_string_lossy(), FOLDER)
-            };
-            Pack::read_folder(&folder)
-                .map_or_else(|error| Revision::Unusable(shown(error)), Revision::Pack)
-        };
         match self {
             Self::Model {
                 client,
@@ -99,12 +79,14 @@ impl Builder {
                     }
                     Err(Failure::Fatal(fatal)) => bail!("the builder cannot be used: {fatal}"),
                 };
+                let scratch = tempfile::tempdir()?;
+                let folder = scratch.path().join(FOLDER);
                 let written = reply::apply(&reply.content, pack).and_then(|revised| {
                     revised
                         .write(&folder)
                         .map_err(|error| format!("The files cannot be written: {error}"))
                 });
-                let revision = written.map_or_else(Revision::Unusable, |()| read_back());
+                let revision = written.map_or_else(Revision::Unusable, |()| read_back(&folder));
                 Ok(Attempt {
                     revision,
                     usage: reply.usage(),
@@ -120,19 +102,26 @@ impl Builder {
                     calls: 1,
                     ..Usage::default()
                 };
+                // It outlives the scratch folder, so that Ctrl-C cannot leave that behind.
+                let interruption = command::Interruption::catch()?;
+                let scratch = tempfile::tempdir()?;
+                let folder = scratch.path().join(FOLDER);
                 pack.write(&folder)?;
                 std::fs::write(
                     scratch.path().join("seen.jsonl"),
                     seen.iter().flat_map(json_line).collect::<Vec<_>>(),
                 )?;
-                let (failure, said) = match budget
-                    .spend(usage, || (run(line, task, scratch.path(), *timeout), usage))
-                {
+                let (failure, said) = match budget.spend(usage, || {
+                    (
+                        command::run(line, task, scratch.path(), (*timeout, &interruption)),
+                        usage,
+                    )
+                }) {
                     Ok(ran) => ran?,
                     Err(limit) => return Ok(Attempt::silent(Revision::Withheld(limit))),
                 };
                 Ok(Attempt {
-                    revision: failure.map_or_else(read_back, Revision::Failed),
+                    revision: failure.map_or_else(|| read_back(&folder), Revision::Failed),
                     said,
                     usage,
                 })
@@ -141,58 +130,12 @@ impl Builder {
     }
 }
 
-/// How the command failed, if it did, and what it printed. It finds the task in a file and on its standard input.
-fn run(
-    line: &str,
-    task: &str,
-    folder: &Path,
-    timeout: Duration,
-) -> Result<(Option<String>, String)> {
-    let (task_file, mut log) = (folder.join("TASK.md"), tempfile::tempfile()?);
-    std::fs::write(&task_file, task)?;
-    let [shell, flag] = if cfg!(windows) {
-        ["cmd", "/C"]
-    } else {
-        ["sh", "-c"]
+/// Reading the files back leaves out all that is neither rules nor a prompt.
+fn read_back(folder: &Path) -> Revision {
+    let shown = |error: anyhow::Error| {
+        error
+            .to_string()
+            .replace(&*folder.to_string_lossy(), FOLDER)
     };
-    let mut command = Command::new(shell);
-    command.args([flag, line]).current_dir(folder);
-    command
-        .stdin(File::open(task_file)?)
-        .stdout(log.try_clone()?)
-        .stderr(log.try_clone()?);
-    for variable in KEY_VARIABLES {
-        command.env_remove(variable);
-    }
-    let (mut child, started) = (
-        command
-            .spawn()
-            .context("cannot start the builder's command")?,
-        Instant::now(),
-    );
-    let status = loop {
-        match child.try_wait()? {
-            None if started.elapsed() < timeout => std::thread::sleep(Duration::from_millis(20)),
-            None => break child.kill().and_then(|()| child.wait()).map(|_| None)?,
-            ended => break ended,
-        }
-    };
-    let mut said = Vec::new();
-    log.rewind()
-        .and_then(|()| log.take(LONGEST_LOG).read_to_end(&mut said))?;
-    let said = String::from_utf8_lossy(&said).into_owned();
-    let failure = match status {
-        Some(status) if status.code().is_some_and(|code| NOT_RUN.contains(&code)) => {
-            bail!(
-                "the builder's command, which starts in a scratch folder, cannot run: {}",
-                said.trim()
-            )
-        }
-        Some(status) => (!status.success()).then(|| format!("the command ended with {status}")),
-        None => Some(format!(
-            "the command took longer than {} seconds",
-            timeout.as_secs_f64()
-        )),
-    };
-    Ok((failure, said))
+    Pack::read_folder(folder).map_or_else(|error| Revision::Unusable(shown(error)), Revision::Pack)
 }

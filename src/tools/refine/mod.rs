@@ -3,7 +3,9 @@
 //! In each round, [`task`] briefs the [`builder`], the [`gate`] judges its pack, and [`record`] freezes the result.
 
 mod builder;
+mod command;
 mod gate;
+mod margins;
 mod pack;
 mod record;
 mod reply;
@@ -11,13 +13,14 @@ mod report;
 mod task;
 
 pub use builder::Builder;
+pub use gate::Part;
 pub use pack::Pack;
 pub use record::Store;
 
-use crate::corpus::Item;
 use crate::interpreter::Executable;
 use crate::model::consult::Model;
 use crate::tools::measure::outcome::Outcome;
+use crate::tools::report::share;
 use anyhow::{Result, anyhow, bail};
 use builder::Revision;
 use gate::Comparison;
@@ -32,7 +35,7 @@ const MOST_REPAIRS: usize = 10;
 pub struct Run<'a> {
     pub start: Pack,
     /// The builder sees the first part, the gate the second, and the third is scored once at the end.
-    pub parts: [Vec<Item>; 3],
+    pub parts: [Part; 3],
     pub builder: Builder,
     pub target: Option<&'a Model>,
     pub store: Store,
@@ -74,7 +77,7 @@ impl Run<'_> {
     }
 
     fn outcomes(&self, program: &Executable, part: usize) -> Result<Vec<Outcome>> {
-        gate::outcomes(program, self.target, &self.parts[part], self.threads)
+        gate::outcomes(program, self.target, &self.parts[part].items, self.threads)
     }
 
     fn score(&self, pack: Pack, program: Executable) -> Result<Scored> {
@@ -119,6 +122,10 @@ impl Run<'_> {
                 break;
             }
             let (mut round, candidate) = self.judge(rounds.len() + 1, current, &mut draft)?;
+            // Nothing is frozen, so that the round is tried again once the builder is mended.
+            if !round.is_delivered() && !rounds.iter().any(Round::is_delivered) {
+                bail!("{}; the same command tries again", round.verdict);
+            }
             round.cost.seconds = started.elapsed().as_secs_f64();
             draft
                 .transcript
@@ -129,21 +136,17 @@ impl Run<'_> {
                 &draft.pack,
                 &draft.transcript,
             )?;
-            drop(writeln!(
-                std::io::stderr(),
-                "round {}: {}",
-                round.round,
-                round.verdict
-            ));
+            drop(writeln!(std::io::stderr(), "round {}", round.summary()));
             best = candidate.filter(|_| round.kept).or(best);
             rounds.push(round);
         }
         let last = best.as_ref().unwrap_or(first);
         let ending = Ending {
             stopped: stopped.map(str::to_owned),
-            seen: Comparison::new(&first.seen, &last.seen),
-            gate: Comparison::new(&first.gate, &last.gate),
+            seen: Comparison::new(&self.parts[0], &first.seen, &last.seen),
+            gate: Comparison::new(&self.parts[1], &first.gate, &last.gate),
             test: Comparison::new(
+                &self.parts[2],
                 &self.outcomes(&first.program, 2)?,
                 &self.outcomes(&last.program, 2)?,
             ),
@@ -161,21 +164,29 @@ impl Run<'_> {
         })
     }
 
+    /// The last revision that was judged, if it was refused. The builder goes on from there, and loses no work.
+    fn refused(&self, repeat: usize, earlier: &[Round]) -> Result<Option<Scored>> {
+        let judged = earlier.iter().rfind(|round| round.gate.is_some());
+        let Some(round) = judged.filter(|round| !round.kept) else {
+            return Ok(None);
+        };
+        let folder = self.store.round_folder(repeat, round.round);
+        let pack = Pack::read_folder(&folder.join(pack::FOLDER))?;
+        self.score_sound(pack).map(Some)
+    }
+
     /// Asks the builder until its pack compiles and passes its tests.
     fn draft(&self, repeat: usize, current: &Scored, earlier: &[Round]) -> Result<Draft> {
         let seen = &self.parts[0];
-        let digest = &task::digest(&current.program, seen, &current.seen, self.seed);
-        let history: Vec<_> = earlier
-            .iter()
-            .map(|round| format!("Round {}: {}", round.round, round.verdict))
-            .collect();
-        let (mut draft, mut problem) = (
-            Draft {
-                pack: current.pack.clone(),
-                ..Draft::default()
-            },
-            None,
-        );
+        let refused = self.refused(repeat, earlier)?;
+        let start = refused.as_ref().unwrap_or(current);
+        let digest = &task::digest(&start.program, seen, &start.seen, self.seed);
+        let history: Vec<_> = earlier.iter().map(Round::summary).collect();
+        let mut draft = Draft {
+            pack: start.pack.clone(),
+            ..Draft::default()
+        };
+        let mut problem = None;
         let in_folder = matches!(self.builder, Builder::Command { .. });
         for repairs in 0..=MOST_REPAIRS {
             let (files, reference) = (&draft.pack, task::REFERENCE);
@@ -185,11 +196,15 @@ impl Run<'_> {
                 files,
                 digest,
                 history: &history,
+                precision: self.precision,
+                was_refused: refused.is_some(),
                 problem: problem.take(),
             }
             .text();
             let seed = ((repeat - 1) * self.rounds + earlier.len()) * (MOST_REPAIRS + 1) + repairs;
-            let attempt = self.builder.revise(&task, &draft.pack, seen, seed as u64)?;
+            let attempt = self
+                .builder
+                .revise(&task, &draft.pack, &seen.items, seed as u64)?;
             if let Revision::Withheld(limit) = attempt.revision {
                 return Ok(Draft {
                     limit: Some(limit),
@@ -210,11 +225,17 @@ impl Run<'_> {
                 }
                 Revision::Failed(why) => {
                     return Ok(Draft {
-                        verdict: format!("the builder failed: {why}"),
+                        verdict: format!("{}: {why}", record::FAILED),
                         ..draft
                     });
                 }
-                Revision::Pack(pack) if pack == current.pack => {
+                Revision::Pack(pack) if pack.0.is_empty() => {
+                    return Ok(Draft {
+                        verdict: format!("{}: it wrote no rule file", record::FAILED),
+                        ..draft
+                    });
+                }
+                Revision::Pack(pack) if pack == start.pack => {
                     return Ok(Draft {
                         pack,
                         verdict: "the builder changed nothing".into(),
@@ -256,6 +277,7 @@ impl Run<'_> {
             round: number,
             kept: false,
             verdict,
+            figures: None,
             repairs,
             seen: None,
             gate: None,
@@ -264,29 +286,58 @@ impl Run<'_> {
         let Some(program) = draft.program.take() else {
             return Ok((round, None));
         };
-        let candidate = self.score(draft.pack.clone(), program)?;
-        candidate
-            .seen
-            .iter()
-            .chain(&candidate.gate)
-            .for_each(|outcome| round.cost.target += outcome.trial.usage);
-        round.seen = Some(Comparison::new(&current.seen, &candidate.seen));
-        let objection = round
-            .gate
-            .insert(Comparison::new(&current.gate, &candidate.gate))
-            .objection(self.precision);
-        let objection = objection.or_else(|| {
-            let adds = |part: &Vec<_>| {
-                gate::adds_fuzz_finding(&current.program, &candidate.program, part, self.seed)
+        let [seen, gate, _] = &self.parts;
+        let mut candidate = self.score(draft.pack.clone(), program)?;
+        let outcomes = candidate.seen.iter().chain(&candidate.gate);
+        outcomes.for_each(|outcome| round.cost.target += outcome.trial.usage);
+        let mut kept = "kept".to_owned();
+        if let Some((margin, widened)) = self.widened(current, &candidate)? {
+            (draft.pack, candidate) = (widened.pack.clone(), widened);
+            kept = format!("kept, with its margin raised to {margin}");
+        }
+        let comparison = Comparison::new(gate, &current.gate, &candidate.gate);
+        let objection = comparison.objection(self.precision).or_else(|| {
+            let adds = |part: &Part| {
+                gate::adds_fuzz_finding(
+                    &current.program,
+                    &candidate.program,
+                    &part.items,
+                    self.seed,
+                )
             };
-            self.parts[..2]
-                .iter()
-                .any(adds)
-                .then_some("it adds a fuzz finding")
+            (adds(seen) || adds(gate)).then_some("it adds a fuzz finding")
         });
-        round.kept = objection.is_none();
-        round.verdict =
-            objection.map_or("kept".into(), |objection| format!("refused: {objection}"));
+        let [low, high] = comparison.gain.interval;
+        round.figures = Some(format!(
+            "On unseen items it gains {:+.3} ({low:+.3} to {high:+.3}), with a precision of {} where {:.3} is needed: {}.",
+            comparison.gain.difference,
+            share(comparison.after.precision),
+            comparison.floor(self.precision),
+            gate.figures(&candidate.gate)
+        ));
+        round.seen = Some(Comparison::new(seen, &current.seen, &candidate.seen));
+        (round.gate, round.kept) = (Some(comparison), objection.is_none());
+        round.verdict = objection.map_or(kept, |objection| format!("refused: {objection}"));
         Ok((round, Some(candidate)))
+    }
+
+    /// A candidate that lacks only precision, with a margin at which it passes.
+    fn widened(&self, current: &Scored, candidate: &Scored) -> Result<Option<(f64, Scored)>> {
+        let compare = |it: &Scored| Comparison::new(&self.parts[1], &current.gate, &it.gate);
+        let comparison = compare(candidate);
+        let floor = comparison.floor(self.precision);
+        let margin = margins::needed(&self.parts[1], &candidate.gate, floor);
+        let is_imprecise = comparison.objection(self.precision) == Some(gate::IMPRECISE);
+        let Some(margin) = margin.filter(|_| is_imprecise) else {
+            return Ok(None);
+        };
+        let pack = margins::widen(&candidate.pack, margin);
+        // The pack's own tests may expect an answer that the margin holds back.
+        let Ok(program) = pack.build()? else {
+            return Ok(None);
+        };
+        let widened = self.score(pack, program)?;
+        let passes = compare(&widened).objection(self.precision).is_none();
+        Ok(passes.then_some((margin, widened)))
     }
 }

@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 
 const FORMAT: &str = "tomc-refine";
 const VERSION: u64 = 1;
+/// Starts the verdict on a round in which the builder gave nothing.
+pub const FAILED: &str = "the builder failed";
 const RUN_FILE: &str = "run.json";
 const RECORD_FILE: &str = "record.json";
 /// Starts the name of whatever is still being written.
@@ -30,11 +32,32 @@ pub struct Round {
     pub round: usize,
     pub kept: bool,
     pub verdict: String,
+    /// What was measured at the gate, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub figures: Option<String>,
     pub repairs: usize,
     /// `None` if there was nothing to score.
     pub seen: Option<Comparison>,
     pub gate: Option<Comparison>,
     pub cost: Cost,
+}
+
+impl Round {
+    /// As the user and the builder are told.
+    pub fn summary(&self) -> String {
+        let figures = self.figures.as_ref().map(|figures| format!(". {figures}"));
+        format!(
+            "{}: {}{}",
+            self.round,
+            self.verdict,
+            figures.unwrap_or_default()
+        )
+    }
+
+    /// Whether the builder gave anything to judge or to repair.
+    pub fn is_delivered(&self) -> bool {
+        !self.verdict.starts_with(FAILED)
+    }
 }
 
 /// The last pack of a repeat against the first.

@@ -1,6 +1,6 @@
 //! What a run of `refine` comes to.
 
-use super::gate::Comparison;
+use super::gate::{Comparison, Score};
 use super::record::{Ending, Round};
 use crate::tools::measure::statistics::Difference;
 use crate::tools::report::{counted, share, table};
@@ -69,6 +69,32 @@ impl RefineReport {
     }
 }
 
+impl Repeat {
+    /// Each judged revision, by how much it offloads. A refused one may suit someone who wants less precision.
+    fn write_curve(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let revisions = self.rounds.iter().filter_map(|round| {
+            let fate = if round.kept { "kept" } else { "refused" };
+            Some((
+                format!("round {}, {fate}", round.round),
+                &round.gate.as_ref()?.after,
+            ))
+        });
+        let mut points: Vec<_> = revisions.collect();
+        if points.is_empty() {
+            return Ok(());
+        }
+        points.push(("the start".to_owned(), &self.ending.gate.before));
+        let offloaded = |score: &Score| score.determinism.unwrap_or_default();
+        points.sort_by(|a, b| offloaded(a.1).total_cmp(&offloaded(b.1)));
+        let rows = points.into_iter().map(|(name, score)| {
+            let figures = [score.determinism, score.precision, score.accuracy].map(share);
+            [name].into_iter().chain(figures).collect()
+        });
+        let header = ["at the gate", "determinism", "precision", "accuracy"];
+        writeln!(out, "{}", table(&header, 1, rows))
+    }
+}
+
 impl fmt::Display for Repeat {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let gain = |scores: &Option<Comparison>| {
@@ -115,6 +141,7 @@ impl fmt::Display for Repeat {
                 rounds
             )
         )?;
+        self.write_curve(out)?;
         let Ending {
             stopped,
             seen,

@@ -1,6 +1,6 @@
 //! What the builder is told. Only the items that it may see get here.
 
-use super::gate::{Score, fuzz_findings};
+use super::gate::{Part, Score, fuzz_findings};
 use super::pack::Pack;
 use crate::corpus::Item;
 use crate::interpreter::Executable;
@@ -30,6 +30,10 @@ pub struct Task<'a> {
     pub digest: &'a str,
     /// The verdicts of earlier rounds, which say nothing about any item.
     pub history: &'a [String],
+    /// The floor at the gate.
+    pub precision: f64,
+    /// Whether the files are the builder's own last revision.
+    pub was_refused: bool,
     pub problem: Option<String>,
 }
 
@@ -48,8 +52,9 @@ pub fn shorten(text: &str) -> String {
         .map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-pub fn digest(program: &Executable, seen: &[Item], outcomes: &[Outcome], seed: u64) -> String {
-    let (score, mut explainer) = (Score::of(outcomes), Explainer::new(program));
+pub fn digest(program: &Executable, part: &Part, outcomes: &[Outcome], seed: u64) -> String {
+    let (score, mut explainer) = (Score::of(part, outcomes), Explainer::new(program));
+    let seen = &part.items;
     let mut digest = format!(
         "Of {}, {} are answered rightly. The rules answer {}, with a precision of {}.\n",
         counted(seen.len(), "item"),
@@ -93,7 +98,7 @@ pub fn digest(program: &Executable, seen: &[Item], outcomes: &[Outcome], seed: u
                 answer,
                 ..
             } = item;
-            let quoted = json!({"story": shorten(story), "question": question, "options": options, "label": answer});
+            let quoted = json!({"story": shorten(story), "question": question, "options": options, "answer": answer});
             let explanation = explainer.explain((story, question, options));
             let explanation =
                 explanation.map_or_else(|fault| fault.to_string(), |why| shorten(&why.to_string()));

@@ -7,6 +7,7 @@ use crate::engine::UPDATE_COLUMNS;
 use crate::engine::tables::RelationId;
 use crate::ir::RelationKind;
 use serde::Serialize;
+use std::cmp::Reverse;
 use std::fmt;
 use std::path::Path;
 
@@ -89,7 +90,15 @@ impl View<'_, '_> {
         };
         match self.program.relations[id].kind {
             RelationKind::Weigh { evidence } => {
-                sharing(evidence, self.solver.facts(id).width() - 2).collect()
+                let strength = |&(_, row): &Fact| {
+                    let evidence = self.solver.evidence(evidence, row);
+                    let weight = evidence.weight(self.solver.tables()).unwrap_or_default();
+                    (evidence.fitted.is_none() || weight != 0).then_some(Reverse(weight.abs()))
+                };
+                let rows = sharing(evidence, self.solver.facts(id).width() - 2);
+                let mut rows: Vec<_> = rows.filter(|fact| strength(fact).is_some()).collect();
+                rows.sort_by_key(strength);
+                rows
             }
             // A chain may pass through any of an update's witnesses.
             RelationKind::Belief => {

@@ -4,7 +4,7 @@ use super::recorder::Recorder;
 use crate::engine::Row;
 use crate::engine::Solver;
 use crate::engine::tables::builtin;
-use crate::engine::tables::{Checkpoint, RelationId};
+use crate::engine::tables::{Checkpoint, EVIDENCE_COLUMNS, RelationId};
 use crate::engine::value::{Span, Value, format_number};
 use crate::engine::{ANYTHING, STATE_COLUMNS, SURE, UPDATE_COLUMNS, role};
 use crate::interpreter::Executable;
@@ -150,11 +150,15 @@ impl<'w, 'p> View<'w, 'p> {
                 )
             }
             RelationKind::Evidence => {
-                format!(
-                    "{} for {}",
-                    self.cell(id, row, width - 2),
-                    self.cell(id, row, width - 3)
-                )
+                let (tables, evidence) = (self.solver.tables(), self.solver.evidence(id, row));
+                let weight = format_number(evidence.weight(tables).unwrap_or_default());
+                let source = match evidence.fitted {
+                    None => String::new(),
+                    Some((number, "")) => format!(", by {}", tables.weights[number].name),
+                    Some((number, key)) => format!(", by {}({key})", tables.weights[number].name),
+                };
+                let candidate = self.cell(id, row, width - EVIDENCE_COLUMNS);
+                format!("{weight} for {candidate}{source}")
             }
             RelationKind::Statement
                 if self.solver.facts(id).row(row) == [0] && relation.columns == [Type::Number] =>
