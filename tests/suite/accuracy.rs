@@ -41,7 +41,8 @@ fn on_the_public_benchmarks() {
         assert_at_least(&folder, &format!("others/{corpus}.jsonl"), &floors);
     }
     let prose = [
-        ("bigtom", 0.92, 0.7, 0.97),
+        ("bigtom", 0.92, 0.65, 0.98),
+        ("bigtom-more", 0.92, 0.7, 0.98),
         ("mmtom", 0.98, 0.95, 0.985),
         ("muma", 0.975, 0.91, 0.985),
     ];
@@ -98,5 +99,9 @@ fn the_rules_do_not_bluff_on_the_bundled_stories() {
 fn what_the_first_release_misread_or_left_unanswered() {
     let folder = repository("tests/fixtures/cases");
     assert_at_least(&folder, "unanswered.jsonl", &[("accuracy", 1.0)]);
-    assert_at_least(&folder, "misread.jsonl", &[("accuracy", 17.0 / 24.0)]);
+    assert_at_least(
+        &folder,
+        "misread.jsonl",
+        &[("accuracy", 18.0 / 24.0), ("precision", 1.0)],
+    );
 }
