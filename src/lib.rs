@@ -15,7 +15,7 @@
 //! # Ok::<(), tomc::Error>(())
 //! ```
 //!
-//! The default feature `cli` builds the `tomc` command. The library needs no feature.
+//! The default feature `cli` builds the `tomc` command, and adds batches and scoring. The rest needs no feature.
 
 #![warn(missing_docs)]
 // `corpus` and `stream` are also part of every native solver, so they keep the parts that only commands use.
@@ -32,7 +32,7 @@ mod codegen;
 mod compiler;
 mod corpus;
 mod engine;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
 mod interpreter;
@@ -44,4 +44,8 @@ mod stream;
 mod syntax;
 mod tools;
 
-pub use api::{Error, Item, Rules, Solution, Solver, Step};
+pub use api::{
+    Diagnostic, Error, ErrorKind, Explanation, Item, Rules, Solution, Solver, Source, Step,
+};
+#[cfg(feature = "cli")]
+pub use api::{Evaluation, Items, Settings, Target};

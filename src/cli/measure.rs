@@ -3,18 +3,23 @@
 use super::common::{Format, Rules, write_file};
 use super::watch::watch;
 use crate::compiler::Scrutiny;
-use crate::corpus::protect_inputs;
+use crate::corpus::{protect_inputs, warn};
 use crate::interpreter::Executable;
 use crate::model::ModelArguments;
+use crate::model::progress::Progress;
 use crate::stream::command::MarginArgument;
-use crate::stream::{CorpusArguments, exit_code, json_line};
+use crate::stream::{CorpusArguments, Status, exit_code, json_line};
 use crate::tools::measure::ablation;
 use crate::tools::measure::compare::{self, Manifest, SavedRun, SinceLastRun};
 use crate::tools::measure::eval;
 use crate::tools::measure::html;
+use crate::tools::measure::outcome::Outcome;
+use crate::tools::measure::score::Evaluation;
 use anyhow::Result;
 use std::path::PathBuf;
 use std::process::ExitCode;
+
+const MOST_ERRORS_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -56,6 +61,31 @@ impl Eval {
         }
     }
 
+    /// Runs a plan, and shows its progress and its errors. The outcomes are kept only if they are needed.
+    fn follow(&self, plan: &eval::Plan) -> Result<(Evaluation, Vec<Outcome>)> {
+        let keeps = self.watch || self.save.is_some() || self.html.is_some();
+        let (progress, mut kept, mut errors) = (Progress::new(&self.corpus, true), Vec::new(), 0);
+        let source = (self.corpus.readers()?, &self.corpus);
+        let report = plan.run(
+            source,
+            self.model.pace(&self.corpus),
+            self.model.prices(),
+            |outcome| {
+                errors += usize::from(outcome.trial.status == Status::Error);
+                if outcome.trial.status == Status::Error && errors <= MOST_ERRORS_NAMED {
+                    warn(format_args!(
+                        "{}",
+                        outcome.reason.as_deref().unwrap_or_default()
+                    ));
+                }
+                kept.extend(keeps.then_some(outcome));
+                progress.advance();
+                Ok(())
+            },
+        )?;
+        Ok((report, kept))
+    }
+
     /// `last` is the run before, and becomes this one.
     fn evaluate(&self, last: &mut Option<SavedRun>) -> Result<ExitCode> {
         let with_margin = |mut program: Executable| {
@@ -75,18 +105,12 @@ impl Eval {
             })
         });
         let plan = eval::Plan {
-            program: &program,
-            model: model.as_ref(),
             baseline: self.baseline,
             variants: &variants.transpose()?.unwrap_or_default(),
-            keep_outcomes: self.watch || self.save.is_some() || self.html.is_some(),
             keep_details: self.html.is_some(),
+            ..eval::Plan::new(&program, model.as_ref())
         };
-        let (report, outcomes) = plan.run(
-            &self.corpus,
-            self.model.pace(&self.corpus),
-            self.model.prices(),
-        )?;
+        let (report, outcomes) = self.follow(&plan)?;
         // The report comes first, so that a file that cannot be written loses no figures.
         let printed = self.format.print(&report);
         if let Some(path) = &self.html {

@@ -73,7 +73,12 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::stream::conclude(match Arguments::parse().command {
+    run(std::env::args_os())
+}
+
+/// The first argument is the command's own name.
+pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
+    crate::stream::conclude(match Arguments::parse_from(arguments).command {
         Command::Solve(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Check(command) => command.run(),

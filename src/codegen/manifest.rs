@@ -3,13 +3,15 @@
 use toml::{Table, Value};
 
 /// What `corpus`, `engine` and `stream` depend on.
-const NEEDED: [&str; 21] = [
+const NEEDED: [&str; 23] = [
     "anyhow",
     "clap",
     "csv",
     "dirs",
+    "flate2",
     "hashbrown",
     "indexmap",
+    "infer",
     "memchr",
     "mimalloc",
     "nom",
@@ -66,6 +68,11 @@ pub fn runtime() -> String {
 
         [features]
         model = for_model
+
+        // A solver is built without Parquet, which is slow to compile.
+        [lints.rust.unexpected_cfgs]
+        level = "warn"
+        check-cfg = ["cfg(feature, values(\"parquet\"))"]
     };
     manifest.to_string()
 }

@@ -6,7 +6,18 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 /// What counts as a corpus inside a folder. A file that is named directly may have any ending.
-const ENDINGS: [&str; 6] = ["jsonl", "ndjson", "json", "csv", "tsv", "txt"];
+const ENDINGS: [&str; 7] = ["jsonl", "ndjson", "json", "csv", "tsv", "txt", "parquet"];
+
+/// Whether a file has one of some endings, perhaps before `.gz`.
+pub(super) fn ends_in(path: &Path, endings: &[&str]) -> bool {
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let ending = Path::new(name.trim_end_matches(".gz")).extension();
+    ending.is_some_and(|ending| endings.iter().any(|known| ending == *known))
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
@@ -97,12 +108,7 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
                 .filter_entry(shown)
             {
                 let file = entry.map_err(|error| bad(error.to_string()))?.into_path();
-                let ending = file.extension().unwrap_or_default();
-                if file.is_file()
-                    && ENDINGS
-                        .iter()
-                        .any(|known| ending.eq_ignore_ascii_case(known))
-                {
+                if file.is_file() && ends_in(&file, &ENDINGS) {
                     inputs.push(Input::File(file));
                 }
             }

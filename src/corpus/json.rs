@@ -1,13 +1,15 @@
 //! Records in JSON: one a line, or gathered in a document.
 
 use super::fields::Fields;
-use super::{Content, Cut, FieldNames, Input, Lines, NOT_UTF8, Source, publishers};
+use super::{Content, Cut, FieldNames, Input, Lines, NOT_UTF8, Source, frames, publishers};
 use indexmap::IndexMap;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::io::{self, BufReader, Cursor};
 
-type Object<'a> = IndexMap<String, &'a RawValue>;
+const WRAPPERS: [&str; 4] = ["data", "examples", "items", "records"];
+
+pub(super) type Object<'a> = IndexMap<String, &'a RawValue>;
 
 /// Reads a record's keys straight into fields.
 struct RecordVisitor<'a>(&'a FieldNames);
@@ -22,7 +24,7 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields, A::Error> {
         let mut fields = Fields::default();
         while let Some((key, value)) = map.next_entry::<String, _>()? {
-            fields.set(self.0.field(&key), value);
+            fields.read(&key, value, self.0);
         }
         Ok(fields)
     }
@@ -47,18 +49,22 @@ pub(super) fn fields(bytes: &[u8], names: &FieldNames) -> Result<Fields, String>
 }
 
 /// The records of an object that only wraps them.
-fn wrapped<'a>(object: &Object<'a>) -> Option<Vec<&'a RawValue>> {
-    let records = object
-        .get("data")
-        .filter(|_| !object.contains_key("question") && !object.contains_key("prompt"))?;
-    serde_json::from_str(records.get()).ok()
+fn wrapped<'a>(object: &Object<'a>, names: &FieldNames) -> Option<Vec<&'a RawValue>> {
+    let is_record = object.keys().any(|key| frames::asks(key, names));
+    let mut lists = WRAPPERS
+        .iter()
+        .filter_map(|key| object.get(*key).filter(|_| !is_record));
+    lists.find_map(|records| serde_json::from_str(records.get()).ok())
 }
 
 /// Whether a line is one whole record, rather than a whole document.
-pub(super) fn is_item_line(line: &[u8]) -> bool {
+pub(super) fn is_item_line(line: &[u8], names: &FieldNames) -> bool {
     let line = String::from_utf8_lossy(line);
-    serde_json::from_str::<Object>(&line)
-        .is_ok_and(|object| wrapped(&object).is_none() && !publishers::is_muma(&object))
+    serde_json::from_str::<Object>(&line).is_ok_and(|object| {
+        wrapped(&object, names).is_none()
+            && !publishers::is_muma(&object)
+            && frames::rows(&object, names).is_none()
+    })
 }
 
 /// Finds the line numbers of parts of a text, which must be asked for in order.
@@ -77,10 +83,10 @@ impl LineCounter<'_> {
     }
 }
 
-/// Reads an array of records, an object that wraps one, or records that spread over several lines each.
-pub(super) fn document(bytes: Vec<u8>, input: &Input) -> io::Result<Source> {
+/// Reads an array of records, an object that wraps one, a data frame, or records that spread over several lines each.
+pub(super) fn document(bytes: Vec<u8>, input: &Input, names: &FieldNames) -> io::Result<Source> {
     let parsed = match std::str::from_utf8(&bytes) {
-        Ok(text) => cut_document(text, input),
+        Ok(text) => cut_document(text, input, names),
         Err(error) => {
             let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
             Err(io::Error::other(format!("line {line}: {NOT_UTF8}")))
@@ -105,7 +111,7 @@ pub(super) fn document(bytes: Vec<u8>, input: &Input) -> io::Result<Source> {
     }
 }
 
-fn cut_document(text: &str, input: &Input) -> io::Result<Vec<Cut>> {
+fn cut_document(text: &str, input: &Input, names: &FieldNames) -> io::Result<Vec<Cut>> {
     let bad = |error: serde_json::Error| io::Error::other(format!("bad JSON: {error}"));
     let mut lines = LineCounter {
         text,
@@ -123,7 +129,17 @@ fn cut_document(text: &str, input: &Input) -> io::Result<Vec<Cut>> {
                 cuts.extend(publishers::muma(episodes, input)?);
                 continue;
             }
-            Ok(object) => wrapped(&object),
+            Ok(object) => match frames::rows(&object, names) {
+                Some(rows) => {
+                    let line = lines.line_of(value);
+                    cuts.extend(
+                        rows.into_iter()
+                            .map(|row| (line, Content::Fields(row.into()))),
+                    );
+                    continue;
+                }
+                None => wrapped(&object, names),
+            },
             Err(_) => serde_json::from_str(value.get()).ok(),
         };
         let records = records.unwrap_or_else(|| vec![value]);

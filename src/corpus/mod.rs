@@ -4,19 +4,24 @@ mod assemble;
 mod detect;
 mod fields;
 mod files;
+mod frames;
 mod json;
+mod literal;
+mod names;
+mod notices;
+#[cfg(feature = "parquet")]
+mod parquet;
 pub mod prompt;
 mod publishers;
 mod table;
 
 pub use assemble::NO_OPTION;
-pub use fields::FieldNames;
 pub use files::{Input, fetched_folder, inputs, locate, protect_inputs};
+pub use names::FieldNames;
+pub use notices::{Doubt, Notices, warn};
 
 use crate::engine::limits::{self, Fault};
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
-use std::hash::BuildHasher;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
@@ -62,11 +67,17 @@ fn as_object<S: serde::Serializer>(tags: &[(String, String)], out: S) -> Result<
 pub struct Place {
     pub file: Arc<str>,
     pub line: usize,
+    /// How many records start on that line before it.
+    pub part: usize,
 }
 
 impl std::fmt::Display for Place {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)
+        write!(out, "{}:{}", self.file, self.line)?;
+        if self.part > 0 {
+            write!(out, "#{}", self.part + 1)?;
+        }
+        Ok(())
     }
 }
 
@@ -98,6 +109,15 @@ enum Content {
     Bad(String),
 }
 
+impl Content {
+    fn prompt(text: String) -> Self {
+        Self::Fields(Box::new(fields::Fields {
+            prompt: Some(text),
+            ..Default::default()
+        }))
+    }
+}
+
 const NOT_UTF8: &str = "the text is not UTF-8; save the file as UTF-8";
 
 impl Record {
@@ -126,12 +146,7 @@ impl Record {
     pub fn bytes(&self) -> usize {
         match &self.content {
             Content::Json(bytes) => bytes.len(),
-            Content::Fields(fields) => fields
-                .story
-                .iter()
-                .chain(&fields.prompt)
-                .map(String::len)
-                .sum(),
+            Content::Fields(fields) => fields.bytes(),
             Content::Bad(problem) => problem.len(),
         }
     }
@@ -149,18 +164,54 @@ enum Source {
 
 /// The records of one file.
 pub struct Reader {
-    file: Arc<str>,
     source: Source,
+    names: FieldNames,
+    /// Of the last record.
+    place: Place,
+    /// The further questions of a story.
+    pending: Box<dyn ExactSizeIterator<Item = fields::Fields> + Send>,
 }
 
 impl Reader {
+    fn new(file: &str, source: Source, names: &FieldNames) -> Self {
+        let place = Place {
+            file: file.into(),
+            line: 0,
+            part: 0,
+        };
+        Self {
+            source,
+            names: names.clone(),
+            place,
+            pending: Box::new(std::iter::empty()),
+        }
+    }
+
+    /// Reads records that a program holds, numbered from 1.
+    pub fn of_records(name: &str, records: Vec<serde_json::Value>, names: &FieldNames) -> Self {
+        let columns = names.clone();
+        let cut = move |(record, number)| match record {
+            serde_json::Value::Object(keys) => Ok((
+                number,
+                Content::Fields(fields::Fields::of(keys, &columns).into()),
+            )),
+            serde_json::Value::String(prompt) => Ok((number, Content::prompt(prompt))),
+            _ => Ok((
+                number,
+                Content::Bad("an item is a mapping of fields, or a prompt".to_owned()),
+            )),
+        };
+        Self::new(
+            name,
+            Source::Other(Box::new(records.into_iter().zip(1..).map(cut))),
+            names,
+        )
+    }
+
     pub fn open(input: &Input, names: &FieldNames) -> Result<Self, BadFile> {
         let file = input.to_string();
         match detect::source(input, names) {
-            Ok(source) => Ok(Self {
-                file: file.into(),
-                source,
-            }),
+            Ok(source) => Ok(Self::new(&file, source, names)),
             Err(problem) => Err(BadFile {
                 file,
                 problem: problem.to_string(),
@@ -171,10 +222,51 @@ impl Reader {
     /// Whether the next record is at hand. A program that feeds us line by line waits for each result.
     pub fn is_ready(&self) -> bool {
         match &self.source {
+            _ if self.pending.len() > 0 => true,
             Source::JsonLines(lines) => {
                 memchr::memchr(b'\n', lines.stream.buffer().trim_ascii_start()).is_some()
             }
             Source::Other(_) => true,
+        }
+    }
+
+    fn next_cut(&mut self) -> io::Result<Option<Cut>> {
+        if let Some(fields) = self.pending.next() {
+            return Ok(Some((self.place.line, Content::Fields(fields.into()))));
+        }
+        let cut = match &mut self.source {
+            Source::JsonLines(lines) => lines
+                .next()
+                .transpose()?
+                .map(|(line, bytes)| (line, bytes.map_or_else(Content::Bad, Content::Json))),
+            Source::Other(cuts) => cuts.next().transpose()?,
+        };
+        // Only a record that may hold several questions is parsed here, since this thread holds up the others.
+        let may_nest = |bytes| {
+            self.names.is_renamed("questions")
+                || memchr::memmem::find(bytes, b"uestions\"").is_some()
+        };
+        let (line, fields) = match cut {
+            Some((line, Content::Fields(fields))) => (line, *fields),
+            Some((line, Content::Json(ref bytes))) if may_nest(bytes) => {
+                match json::fields(bytes, &self.names) {
+                    Ok(fields) => (line, fields),
+                    Err(_) => return Ok(cut),
+                }
+            }
+            cut => return Ok(cut),
+        };
+        self.pending = fields.each_question(&self.names);
+        Ok(self
+            .pending
+            .next()
+            .map(|fields| (line, Content::Fields(fields.into()))))
+    }
+
+    /// Warns if it has come to its end without a record.
+    pub fn close(self) {
+        if self.place.line == 0 {
+            warn(format_args!("{} holds no items", self.place.file));
         }
     }
 }
@@ -183,22 +275,21 @@ impl Iterator for Reader {
     type Item = Result<Record, BadFile>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let cut = match &mut self.source {
-            Source::JsonLines(lines) => lines
-                .next()?
-                .map(|(line, bytes)| (line, bytes.map_or_else(Content::Bad, Content::Json))),
-            Source::Other(cuts) => cuts.next()?,
-        };
-        Some(match cut {
-            Ok((line, content)) => Ok(Record {
-                place: Place {
-                    file: self.file.clone(),
-                    line,
-                },
-                content,
-            }),
+        Some(match self.next_cut().transpose()? {
+            Ok((line, content)) => {
+                self.place.part = if line == self.place.line {
+                    self.place.part + 1
+                } else {
+                    0
+                };
+                self.place.line = line;
+                Ok(Record {
+                    place: self.place.clone(),
+                    content,
+                })
+            }
             Err(error) => Err(BadFile {
-                file: self.file.to_string(),
+                file: self.place.file.to_string(),
                 problem: error.to_string(),
             }),
         })
@@ -236,60 +327,4 @@ impl Iterator for Lines {
             }
         }
     }
-}
-
-/// Notices ids that repeat within a file. It remembers a bounded number, so that memory stays flat.
-#[derive(Default)]
-pub struct SeenIds {
-    file: Option<Arc<str>>,
-    /// The line of each id's hash.
-    recent: FxHashMap<u64, usize>,
-    older: FxHashMap<u64, usize>,
-    repeats: usize,
-}
-
-impl SeenIds {
-    const REMEMBERED: usize = 25_000;
-    const NAMED: usize = 10;
-
-    /// Warns on standard error if the id is a repeat. Its item is still solved: results are told apart by their order.
-    pub fn note(&mut self, id: &Id, place: &Place) {
-        if !self
-            .file
-            .as_ref()
-            .is_some_and(|file| Arc::ptr_eq(file, &place.file))
-        {
-            *self = Self {
-                file: Some(place.file.clone()),
-                repeats: self.repeats,
-                ..Self::default()
-            };
-        }
-        if self.recent.len() == Self::REMEMBERED {
-            std::mem::swap(&mut self.recent, &mut self.older);
-            self.recent.clear();
-        }
-        let hash = FxBuildHasher.hash_one(id);
-        let Some(line) = self
-            .recent
-            .insert(hash, place.line)
-            .or_else(|| self.older.get(&hash).copied())
-        else {
-            return;
-        };
-        self.repeats += 1;
-        if self.repeats <= Self::NAMED {
-            warn(format_args!(
-                "{place}: repeated id \"{id}\", also on line {line}"
-            ));
-        } else if self.repeats == Self::NAMED + 1 {
-            warn(format_args!("more ids repeat"));
-        }
-    }
-}
-
-/// Unlike `eprintln!`, it does not panic when standard error is closed.
-pub fn warn(message: std::fmt::Arguments) {
-    use io::Write;
-    let _ = writeln!(io::stderr(), "warning: {message}");
 }

@@ -2,6 +2,7 @@
 
 use super::fields::{Fields, scalar};
 use super::{Content, Cut, Cuts, Id, Input, Lines, NOT_UTF8, Stream, prompt, table};
+use crate::engine::limits::{self, Fault};
 use indexmap::IndexMap;
 use nom::character::complete::{char, digit1};
 use nom::sequence::terminated;
@@ -44,6 +45,13 @@ pub(super) fn adapt(fields: &mut Fields) -> Option<Id> {
             .tags
             .extend(value.map(|value| (name.to_owned(), value)));
     };
+    // The question of a numbered story may have kept the next number.
+    if let (Some(story), Some(question)) = (&fields.story, &mut fields.question)
+        && let Ok((text, _)) = numbered(question)
+        && story.lines().all(|line| numbered(line).is_ok())
+    {
+        *question = text.to_owned();
+    }
     if let Some(choices) = fields.take("choices").filter(|_| fields.options.is_empty()) {
         fields.set("options".to_owned(), choices);
         let id = fields.take("sample_id").and_then(scalar)?;
@@ -156,12 +164,23 @@ pub(super) fn muma<'a>(
     Ok(cuts)
 }
 
-/// ToMi numbers its lines, and ends each story with a line of question, answer and support, set apart by tabs.
+/// ToMi and bAbI number their lines. A line of question, answer and support has tabs between them, and so has a line
+/// of the story with those who observe it.
 pub(super) fn is_tomi(head: &str) -> bool {
     head.trim_start().starts_with("1 ")
         && head
-            .lines()
-            .any(|line| numbered(line).is_ok() && line.contains("?\t"))
+            .split(['\n', '\r'])
+            .any(|line| numbered(line).is_ok() && question_of(line).is_some())
+}
+
+/// The question and the label.
+fn question_of(line: &str) -> Option<(&str, &str)> {
+    let mut cells = line.split('\t').map(str::trim);
+    let question = cells.next().filter(|text| text.ends_with('?'))?;
+    Some((
+        numbered(question).map_or(question, |(text, _)| text),
+        cells.next()?,
+    ))
 }
 
 pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
@@ -204,16 +223,17 @@ pub(super) fn tomi(lines: Lines, input: &Input) -> Cuts {
                             .to_owned(),
                     );
                 }
-                Ok(line) => match line.trim_end().split_once('\t') {
-                    Some((question, rest)) => {
-                        fields.question = Some(
-                            numbered(question)
-                                .map_or(question, |(text, _)| text)
-                                .to_owned(),
-                        );
-                        fields.answer = rest.split('\t').next().map(str::to_owned);
+                Ok(line) => match question_of(&line) {
+                    Some((question, label)) => {
+                        fields.question = Some(question.to_owned());
+                        fields.set("answer".to_owned(), label.into());
                     }
-                    None => story.extend([line.trim_end(), "\n"]),
+                    None if story.len() > limits::ITEM_BYTES => {
+                        fields.problem = Some(Fault::Bytes.to_string())
+                    }
+                    None => {
+                        story.extend([line.split('\t').next().unwrap_or_default().trim_end(), "\n"])
+                    }
                 },
                 Err(problem) => fields.problem = Some(problem),
             }

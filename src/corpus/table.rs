@@ -1,8 +1,9 @@
-//! Tables with a header: CSV with commas or semicolons, and TSV.
+//! Tables with a header: CSV with commas or semicolons, TSV, and Markdown.
 
+use super::assemble::{LABEL_NAMES, PROMPT_NAMES};
 use super::fields::Fields;
 use super::{Content, Cuts, FieldNames, NOT_UTF8, Stream};
-use crate::engine::limits;
+use crate::engine::limits::{self, Fault};
 use std::collections::VecDeque;
 use std::io;
 use std::iter::repeat_n;
@@ -39,6 +40,9 @@ pub(super) fn rows<R: io::Read>(
             let line = record
                 .position()
                 .map_or(0, |position| position.line() as usize);
+            if record.as_slice().len() + record.len() > limits::ITEM_BYTES {
+                return Ok((line, Err(Fault::Bytes.to_string())));
+            }
             Ok((
                 line,
                 cells
@@ -54,10 +58,12 @@ pub(super) fn rows<R: io::Read>(
 ///   and gives a row the number of the empty lines before it.
 /// - A quote that starts a cell, but is not closed at the cell's end, is part of the text. The crate would drop it, or
 ///   let it swallow the rows below.
+/// - A line far past the limit on an item is cut short.
 struct Tidied<R> {
     bytes: io::Bytes<io::BufReader<R>>,
     delimiter: u8,
     after_return: bool,
+    line_bytes: usize,
     ahead: VecDeque<u8>,
     ready: VecDeque<u8>,
 }
@@ -69,6 +75,7 @@ impl<R: io::Read> Tidied<R> {
             bytes,
             delimiter,
             after_return: false,
+            line_bytes: 0,
             ahead: VecDeque::new(),
             ready: VecDeque::new(),
         }
@@ -78,6 +85,14 @@ impl<R: io::Read> Tidied<R> {
         while self.ahead.len() <= at
             && let Some(byte) = self.bytes.next().transpose()?
         {
+            self.line_bytes = if b"\r\n".contains(&byte) {
+                0
+            } else {
+                self.line_bytes + 1
+            };
+            if self.line_bytes > 2 * limits::ITEM_BYTES {
+                continue;
+            }
             if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
                 self.ahead
                     .push_back(if byte == b'\r' { b'\n' } else { byte });
@@ -155,6 +170,7 @@ impl<R: io::Read> io::Read for Tidied<R> {
 pub(super) struct Header {
     delimiter: u8,
     line: usize,
+    columns: Vec<String>,
     /// The field that each column fills.
     fields: Vec<String>,
 }
@@ -167,19 +183,23 @@ impl Header {
                 .take(TITLE_ROWS)
                 .filter_map(move |row| {
                     let (line, cells) = row.ok()?;
+                    let columns = cells.ok()?;
+                    let fields = columns.iter().map(|cell| names.field(cell)).collect();
                     Some(Self {
                         delimiter,
                         line,
-                        fields: cells.ok()?.iter().map(|cell| names.field(cell)).collect(),
+                        columns,
+                        fields,
                     })
                 })
         });
         let known = |header: &Self| {
-            header
+            let is_foreign = header.has_any(&PROMPT_NAMES) && header.has_any(&LABEL_NAMES);
+            let own = header
                 .fields
                 .iter()
-                .filter(|field| FieldNames::is_field(field))
-                .count()
+                .filter(|field| FieldNames::is_field(field));
+            own.count() + 2 * usize::from(is_foreign)
         };
         let plausible = |header: &Self| match &header.fields[..] {
             [only] => only == "prompt" && header.line == 1,
@@ -190,11 +210,18 @@ impl Header {
             .min_by_key(|header| (known(header) < 2, header.line, usize::MAX - known(header)))
     }
 
+    fn has_any(&self, names: &[&str]) -> bool {
+        self.fields
+            .iter()
+            .any(|field| names.contains(&field.as_str()))
+    }
+
     pub fn read(self, stream: Stream, names: &FieldNames) -> io::Result<Cuts> {
-        let has = |field: &str| self.fields.iter().any(|present| present == field);
-        let required = ["story", "question"]
-            .into_iter()
-            .find(|field| !has(field) && !has("prompt"));
+        let has_prompt = self.has_any(&["prompt"]) || self.has_any(&PROMPT_NAMES);
+        let mut required = [&["story"][..], &["question", "questions"]].into_iter();
+        let required = required
+            .find(|names| !has_prompt && !self.has_any(names))
+            .map(|names| names[0]);
         if let Some(field) = names.first_absent(&self.fields).or(required) {
             return Err(io::Error::other(format!(
                 "line {}: {}",
@@ -216,6 +243,14 @@ impl Header {
             .filter(move |row| !matches!(row, Ok((line, _)) if *line <= header_line));
         Ok(Box::new(below.filter_map(move |row| {
             match row {
+                // The rule under a Markdown header.
+                Ok((_, Ok(cells)))
+                    if cells
+                        .iter()
+                        .all(|cell| cell.chars().all(|c| "-: ".contains(c))) =>
+                {
+                    None
+                }
                 // Exports that were joined repeat their header.
                 Ok((_, Ok(cells)))
                     if cells
@@ -228,14 +263,14 @@ impl Header {
                 row => Some(row.map(|(line, cells)| {
                     (
                         line,
-                        cells.map_or_else(Content::Bad, |cells| self.content(cells)),
+                        cells.map_or_else(Content::Bad, |cells| self.content(cells, &names)),
                     )
                 })),
             }
         })))
     }
 
-    fn content(&self, cells: Vec<String>) -> Content {
+    fn content(&self, cells: Vec<String>, names: &FieldNames) -> Content {
         let mut fields = Fields::default();
         if cells
             .iter()
@@ -247,10 +282,9 @@ impl Header {
                 "the row has {found} cells and the header {wanted}; quote cells that hold the separator"
             ));
         }
-        self.fields
-            .iter()
-            .zip(cells)
-            .for_each(|(field, cell)| fields.set(field.clone(), cell.trim().into()));
+        for (column, cell) in self.columns.iter().zip(cells) {
+            fields.read(column, cell.trim().into(), names);
+        }
         Content::Fields(fields.into())
     }
 }

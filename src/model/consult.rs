@@ -1,20 +1,20 @@
 //! What is asked about one unresolved item: first the facts that its route's `ask` blocks want, after which the rules
 //! go on, and if that is not enough, the answer itself.
 
-use super::client::{Client, Failure, Fatal};
-use super::messages::{Message, Request};
+use super::client::{Client, Endpoint, Failure, Fatal};
+use super::messages::{Message, Reply, Request};
 use super::prompts;
 use super::reply::{self, Invalid};
 use crate::corpus::{Id, Item};
 use crate::engine::Fault;
 use crate::engine::Solver;
 use crate::engine::Verdict;
-use crate::engine::tables::{Ask, Fallback};
+use crate::engine::tables::{Ask, Fallback, Tables};
 use crate::engine::value::Value;
 use crate::stream::{ResultLine, Solved, Status, Usage, json_line};
 use serde::Serialize;
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// How often a reply that is no answer is asked for again.
 const REPAIRS: usize = 2;
@@ -75,11 +75,20 @@ pub struct Consulted {
     pub record: Record,
 }
 
-impl Consulted {
-    pub fn failed(&self) -> bool {
-        matches!(self.conclusion, Conclusion::Error(_))
-    }
+/// The result of an item about which the model may have been asked.
+pub fn result_line<'a>(
+    solved: &'a Solved,
+    consulted: &'a Option<Consulted>,
+    tables: &'a Tables,
+) -> ResultLine<'a> {
+    let mut line = ResultLine::new(solved, tables);
+    consulted
+        .iter()
+        .for_each(|consulted| consulted.amend(&mut line));
+    line
+}
 
+impl Consulted {
     pub fn amend<'a>(&'a self, line: &mut ResultLine<'a>) {
         line.usage = Some(self.record.usage);
         match &self.conclusion {
@@ -100,8 +109,29 @@ impl Consulted {
     }
 }
 
+/// Gives the reply to a chat, or says why there is none.
+pub type Function = Arc<dyn Fn(&[Message]) -> Result<String, String> + Send + Sync>;
+
+pub enum Target {
+    Server(Box<Client>),
+    #[allow(dead_code, reason = "a compiled solver has no use for it")]
+    Function(Function),
+}
+
+impl Target {
+    fn complete(&self, request: &Request) -> Result<Reply, Failure> {
+        match self {
+            Self::Server(client) => client.complete(request),
+            Self::Function(function) => Ok(Reply {
+                content: function(&request.messages).map_err(Failure::Failed)?,
+                ..Reply::default()
+            }),
+        }
+    }
+}
+
 pub struct Model {
-    pub client: Client,
+    target: Target,
     trace: Option<Mutex<std::fs::File>>,
 }
 
@@ -124,10 +154,17 @@ fn within_limits<T>(derived: Result<T, Fault>) -> Result<Option<T>, Failure> {
 }
 
 impl Model {
-    pub(super) fn new(client: Client, trace: Option<std::fs::File>) -> Self {
+    pub fn new(target: Target, trace: Option<std::fs::File>) -> Self {
         Self {
-            client,
+            target,
             trace: trace.map(Mutex::new),
+        }
+    }
+
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        match &self.target {
+            Target::Server(client) => Some(&client.endpoint),
+            Target::Function(_) => None,
         }
     }
 
@@ -407,7 +444,7 @@ impl Session<'_> {
             .take_if(|_| !self.techniques.constraint);
         let mut repairs = 0;
         loop {
-            let reply = self.model.client.complete(&request)?;
+            let reply = self.model.target.complete(&request)?;
             self.record.usage += reply.usage();
             // What a reply says before it is cut off may be what it was about to reject.
             let reading = if reply.truncated {

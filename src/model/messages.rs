@@ -26,7 +26,7 @@ pub struct Request {
 }
 
 /// As it is kept in the cache.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reply {
     pub content: String,
     pub truncated: bool,

@@ -14,11 +14,12 @@ pub mod reply;
 
 use crate::corpus::{Place, protect_inputs};
 use crate::engine::Solver;
-use crate::stream::{CorpusArguments, Pace, ResultLine, json_line, map_at_pace, solve_record};
+use crate::stream::grading::Grader;
+use crate::stream::{CorpusArguments, Pace, Status, map_at_pace, solve_record};
 use anyhow::{Context, Result, bail};
 use budget::{Budget, Prices};
 use client::{Client, Endpoint};
-use consult::{Model, Techniques};
+use consult::{Model, Target, Techniques, result_line};
 use progress::Progress;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
@@ -66,6 +67,15 @@ pub struct ModelArguments {
     /// The price of a million reply tokens
     #[arg(long, value_name = "AMOUNT", requires = "model", value_parser = parse_amount)]
     pub price_out: Option<f64>,
+}
+
+impl Default for ModelArguments {
+    fn default() -> Self {
+        use clap::{Args, FromArgMatches};
+        let without_flags =
+            Self::augment_args(clap::Command::new("tomc")).get_matches_from(["tomc"]);
+        Self::from_arg_matches(&without_flags).expect("no flag is required")
+    }
 }
 
 pub fn parse_amount(text: &str) -> Result<f64, &'static str> {
@@ -144,7 +154,7 @@ impl ModelArguments {
         let mut client = Client::cached(endpoint, &cache, budget, self.retries)?;
         client.offline = self.offline;
         Ok(Some(Model::new(
-            client,
+            Target::Server(client.into()),
             self.trace.as_ref().map(open_trace).transpose()?,
         )))
     }
@@ -165,35 +175,36 @@ pub fn solve<'t>(
     new_solver: impl Fn() -> Solver<'t> + Sync,
     corpus: &CorpusArguments,
     pace: Pace,
+    grader: Option<&Grader>,
 ) -> Result<bool> {
     let new_worker = || {
         let mut solver = new_solver();
         move |loaded, place: &Place| {
             let solved = solve_record(&mut solver, loaded, place, true);
             let consulted = model.settle(&mut solver, &solved, Techniques::default())?;
-            let mut line = ResultLine::new(&solved, solver.tables());
-            consulted
-                .iter()
-                .for_each(|consulted| consulted.amend(&mut line));
-            Ok((
-                json_line(&line),
-                solved.is_err() || consulted.as_ref().is_some_and(|it| it.failed()),
-            ))
+            let line = result_line(&solved, &consulted, solver.tables());
+            let is_error = line.status == Status::Error;
+            Ok((line.into_json(&solved, grader), is_error))
         }
     };
     // Results on the terminal are their own progress.
     let progress = Progress::new(corpus, !io::stdout().is_terminal());
     let (mut failed, mut fatal) = (false, None);
-    let outcome = map_at_pace(corpus, pace, new_worker, |lines| {
-        for line in lines {
-            let (bytes, is_error) =
-                line.map_err(|stop: client::Fatal| io::Error::other(fatal.insert(stop).clone()))?;
-            failed |= is_error;
-            progress.advance();
-            io::stdout().write_all(&bytes)?;
-        }
-        Ok(())
-    });
+    let outcome = map_at_pace(
+        (corpus.readers()?, &corpus.names),
+        pace,
+        new_worker,
+        |lines| {
+            for line in lines {
+                let (bytes, is_error) = line
+                    .map_err(|stop: client::Fatal| io::Error::other(fatal.insert(stop).clone()))?;
+                failed |= is_error;
+                progress.advance();
+                io::stdout().write_all(&bytes)?;
+            }
+            Ok(())
+        },
+    );
     fatal.map_or(Ok(()), Err)?;
     outcome?;
     Ok(failed)

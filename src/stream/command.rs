@@ -1,8 +1,7 @@
 //! The `solve` command, which is also all that a compiled solver does.
 
-use super::{
-    CorpusArguments, ResultLine, conclude, exit_code, json_line, map_in_order, solve_record,
-};
+use super::grading::Grader;
+use super::{CorpusArguments, ResultLine, conclude, exit_code, map_in_order, solve_record};
 use crate::corpus::Place;
 use crate::engine::tables::Tables;
 use crate::engine::value::{Value, parse_number};
@@ -22,7 +21,7 @@ pub struct MarginArgument {
     pub margin: Option<Value>,
 }
 
-fn parse_margin(text: &str) -> Result<Value, &'static str> {
+pub fn parse_margin(text: &str) -> Result<Value, &'static str> {
     parse_number(text).ok_or("give a number of 0 or more, with at most three decimals")
 }
 
@@ -33,6 +32,9 @@ pub struct SolveArguments {
     pub corpus: CorpusArguments,
     #[command(flatten)]
     margin: MarginArgument,
+    /// Add each item's `label`, `outcome` and `tags` to its result
+    #[arg(long)]
+    with_labels: bool,
     /// Show the time and the matches of the costliest rules on standard error
     #[arg(long)]
     profile: bool,
@@ -57,6 +59,7 @@ pub fn solve(
             .for_each(|profiler| solver.report_to(profiler));
         solver
     };
+    let grader = arguments.with_labels.then(|| Grader::new(&tables.lexicon));
     let run = || {
         #[cfg(feature = "model")]
         if let Some(model) = arguments
@@ -68,9 +71,10 @@ pub fn solve(
                 new_solver,
                 &arguments.corpus,
                 arguments.model.pace(&arguments.corpus),
+                grader.as_ref(),
             );
         }
-        solve_alone(new_solver, &arguments.corpus)
+        solve_alone(new_solver, &arguments.corpus, grader.as_ref())
     };
     let failed = run()?;
     if let Some(profiler) = profiler {
@@ -83,13 +87,14 @@ pub fn solve(
 fn solve_alone<'t>(
     new_solver: impl Fn() -> Solver<'t> + Sync,
     corpus: &CorpusArguments,
+    grader: Option<&Grader>,
 ) -> Result<bool> {
     let new_worker = || {
         let mut solver = new_solver();
         move |loaded, place: &Place| {
             let solved = solve_record(&mut solver, loaded, place, false);
             (
-                json_line(&ResultLine::new(&solved, solver.tables())),
+                ResultLine::new(&solved, solver.tables()).into_json(&solved, grader),
                 solved.is_err(),
             )
         }

@@ -2,11 +2,12 @@
 
 pub mod command;
 mod exit;
+pub mod grading;
 mod pool;
 mod results;
 
 pub use exit::{conclude, exit_code};
-pub use pool::{CorpusArguments, Loaded, Pace, StreamError, map_at_pace, map_in_order};
+pub use pool::{CorpusArguments, Loaded, Pace, Readers, StreamError, map_at_pace, map_in_order};
 pub use results::{
-    ResultLine, Solved, Status, Usage, json_line, solve_record, solve_with, to_float,
+    LabelledLine, ResultLine, Solved, Status, Usage, json_line, solve_record, solve_with, to_float,
 };

@@ -2,7 +2,7 @@
 
 use super::exit::or_exit;
 use crate::corpus::{
-    BadFile, BadRecord, FieldNames, Id, Input, Item, Place, Reader, Record, SeenIds, inputs,
+    BadFile, BadRecord, Doubt, FieldNames, Id, Item, Notices, Place, Reader, Record, inputs, warn,
 };
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use std::collections::BTreeMap;
@@ -36,10 +36,21 @@ pub enum StreamError {
     Output(#[from] io::Error),
 }
 
+/// Each is opened when its turn comes.
+pub type Readers<'a> = Box<dyn Iterator<Item = Result<Reader, BadFile>> + Send + 'a>;
+
+impl CorpusArguments {
+    pub fn readers(&self) -> Result<Readers<'_>, BadFile> {
+        let inputs = inputs(&self.paths)?.into_iter();
+        Ok(Box::new(
+            inputs.map(|input| Reader::open(&input, &self.names)),
+        ))
+    }
+}
+
 /// Hands out the records of several files in numbered batches.
 struct Feed<'a> {
-    inputs: std::slice::Iter<'a, Input>,
-    names: &'a FieldNames,
+    readers: Readers<'a>,
     reader: Option<Reader>,
     batches: usize,
     failure: Option<BadFile>,
@@ -58,15 +69,14 @@ impl Feed<'_> {
                     records.push(record);
                 }
                 Some(Err(failure)) => self.failure = Some(failure),
-                None => match self
-                    .inputs
-                    .next()
-                    .map(|input| Reader::open(input, self.names))
-                {
-                    Some(Ok(reader)) => self.reader = Some(reader),
-                    Some(Err(failure)) => self.failure = Some(failure),
-                    None => break,
-                },
+                None => {
+                    self.reader.take().into_iter().for_each(Reader::close);
+                    match self.readers.next() {
+                        Some(Ok(reader)) => self.reader = Some(reader),
+                        Some(Err(failure)) => self.failure = Some(failure),
+                        None => break,
+                    }
+                }
             }
         }
         self.batches += 1;
@@ -106,15 +116,15 @@ impl Pace {
     }
 }
 
-/// A batch's ids and results.
-type Finished<T> = (Vec<(Id, Place)>, Vec<T>);
+/// What may need a warning in a batch, and its results.
+type Finished<T> = (Vec<(Id, Place, Option<Doubt>)>, Vec<T>);
 
 /// Takes the batches' results in turn.
 struct Outlet<T, C> {
     consume: C,
     turn: usize,
     early: BTreeMap<usize, Finished<T>>,
-    seen: SeenIds,
+    notices: Notices,
     failure: Option<io::Error>,
 }
 
@@ -126,7 +136,8 @@ impl<T, C: FnMut(Vec<T>) -> io::Result<()>> Outlet<T, C> {
             .remove(&self.turn)
             .filter(|_| self.failure.is_none())
         {
-            ids.iter().for_each(|(id, place)| self.seen.note(id, place));
+            ids.iter()
+                .for_each(|(id, place, doubt)| self.notices.note(id, place, *doubt));
             self.failure = (self.consume)(results).err();
             self.turn += 1;
         }
@@ -143,7 +154,7 @@ pub fn map_in_order<T: Send, W: FnMut(Loaded, &Place) -> T>(
     consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
 ) -> Result<(), StreamError> {
     map_at_pace(
-        arguments,
+        (arguments.readers()?, &arguments.names),
         Pace::computing(arguments.threads),
         new_worker,
         consume,
@@ -151,15 +162,13 @@ pub fn map_in_order<T: Send, W: FnMut(Loaded, &Place) -> T>(
 }
 
 pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
-    arguments: &CorpusArguments,
+    (readers, names): (Readers, &FieldNames),
     pace: Pace,
     new_worker: impl Fn() -> W + Sync,
     consume: impl FnMut(Vec<T>) -> io::Result<()> + Send,
 ) -> Result<(), StreamError> {
-    let (inputs, names) = (inputs(&arguments.paths)?, &arguments.names);
     let feed = Mutex::new(Feed {
-        inputs: inputs.iter(),
-        names,
+        readers,
         reader: None,
         batches: 0,
         failure: None,
@@ -168,7 +177,7 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
         consume,
         turn: 0,
         early: BTreeMap::new(),
-        seen: SeenIds::default(),
+        notices: Notices::default(),
         failure: None,
     });
     let turn_over = Condvar::new();
@@ -183,11 +192,15 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
                 return;
             };
             let worker = worker.get_or_insert_with(&new_worker);
-            let mut ids: Vec<(Id, Place)> = Vec::with_capacity(records.len());
+            let mut ids = Vec::with_capacity(records.len());
             let results = records.into_iter().map(|record| {
                 let place = record.place.clone();
                 let loaded = record.item(names);
-                ids.extend(loaded.as_ref().map(|item| (item.id.clone(), place.clone())));
+                ids.extend(
+                    loaded
+                        .as_ref()
+                        .map(|item| (item.id.clone(), place.clone(), Doubt::about(item))),
+                );
                 worker(loaded, &place)
             });
             let results = results.collect();
@@ -219,7 +232,13 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
     feed.into_inner()
         .expect("no worker panics")
         .failure
-        .map_or(Ok(()), |failure| Err(failure.into()))
+        .map_or(Ok(()), Err)?;
+    for (field, column) in names.idle() {
+        warn(format_args!(
+            "--field {field}={column} has no effect: no record has such a column or key for it"
+        ));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! What becomes of an item, as it is printed.
 
 use super::Loaded;
+use super::grading::Grader;
 use crate::corpus::{BadRecord, Id, Item, Place};
 use crate::engine::Solver;
 use crate::engine::Verdict;
 use crate::engine::tables::Tables;
 use crate::engine::value::{ONE, Value};
 use crate::engine::{Fault, Reason, Texts};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// An item with what the rules make of it, or why they could not be run on it.
@@ -105,6 +107,38 @@ pub struct ResultLine<'a> {
     pub usage: Option<Usage>,
 }
 
+/// A result with what it is judged by.
+#[derive(Serialize)]
+pub struct LabelledLine<'a> {
+    #[serde(flatten)]
+    line: ResultLine<'a>,
+    label: Option<&'a str>,
+    /// `None` for an answer that has no label.
+    outcome: Option<&'static str>,
+    tags: IndexMap<&'a str, &'a str>,
+}
+
+impl<'a> LabelledLine<'a> {
+    pub fn new(line: ResultLine<'a>, item: Option<&'a Item>, grader: &Grader) -> Self {
+        let right = item.and_then(|item| grader.is_right(item, line.answer));
+        let tags = item.iter().flat_map(|item| &item.tags);
+        Self {
+            outcome: match line.status {
+                Status::Error => Some("error"),
+                Status::Unresolved => Some("unresolved"),
+                Status::Rules | Status::Model => {
+                    right.map(|right| if right { "right" } else { "wrong" })
+                }
+            },
+            label: item.and_then(|item| item.answer.as_deref()),
+            tags: tags
+                .map(|(name, value)| (name.as_str(), value.as_str()))
+                .collect(),
+            line,
+        }
+    }
+}
+
 /// For reports. Nothing is computed in floating point.
 pub fn to_float(number: Value) -> f64 {
     number as f64 / ONE as f64
@@ -144,6 +178,20 @@ impl<'a> ResultLine<'a> {
                     usage: None,
                 }
             }
+        }
+    }
+}
+
+impl ResultLine<'_> {
+    /// With a grader, the line has the label too.
+    pub fn into_json(self, solved: &Solved, grader: Option<&Grader>) -> Vec<u8> {
+        match grader {
+            Some(grader) => json_line(&LabelledLine::new(
+                self,
+                solved.as_ref().ok().map(|(item, _)| item),
+                grader,
+            )),
+            None => json_line(&self),
         }
     }
 }

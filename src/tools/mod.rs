@@ -6,10 +6,9 @@ pub mod corpora;
 #[cfg(feature = "cli")]
 pub mod fit;
 pub mod fuzz;
-#[cfg(any(feature = "cli", fuzzing))]
-pub mod grading;
 #[cfg(feature = "cli")]
 pub mod measure;
+pub mod pack;
 #[cfg(feature = "cli")]
 pub mod refine;
 pub mod report;

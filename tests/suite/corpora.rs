@@ -256,7 +256,7 @@ fn a_bad_record_is_an_error_result_and_the_run_goes_on() {
             changed("question", json!(" ")),
             "the field \"question\" is blank",
         ),
-        (changed("story", json!(["a"])), "\"story\" must be a text"),
+        (changed("story", json!(7)), "\"story\" must be a text"),
         (
             changed("answer", json!("attic")),
             "the label \"attic\" is no option",

@@ -17,6 +17,8 @@ mod fitting;
 mod fuzzing;
 mod grammar;
 mod language;
+mod layouts;
+mod library;
 mod limits;
 mod matching;
 mod measuring;

@@ -5,12 +5,12 @@ pub mod coverage;
 #[cfg(feature = "cli")]
 pub mod doc;
 pub mod explain;
-#[cfg(any(feature = "cli", fuzzing))]
+#[cfg(feature = "cli")]
 pub mod format;
 #[cfg(feature = "cli")]
 pub mod gaps;
 #[cfg(feature = "cli")]
 pub mod lsp;
-#[cfg(any(feature = "cli", fuzzing))]
+#[cfg(feature = "cli")]
 pub mod testing;
 mod ties;

@@ -4,7 +4,7 @@ use super::explain::Explainer;
 use crate::engine::Fault;
 use crate::interpreter::Executable;
 use crate::ir::{Expectation, Test};
-use crate::tools::grading::Grader;
+use crate::stream::grading::Grader;
 use crate::tools::report::counted;
 use serde::Serialize;
 use std::fmt;

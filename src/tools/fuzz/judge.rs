@@ -6,11 +6,11 @@ use crate::engine::tables::RelationId;
 use crate::engine::value::{Span, Value};
 use crate::interpreter::Executable;
 use crate::ir::RelationKind;
+use crate::stream::grading::Grader;
 use crate::syntax::Location;
 use crate::syntax::lexer::quote;
 use crate::tools::author::coverage::Coverage;
 use crate::tools::author::explain::{Explainer, Ground, Grounds};
-use crate::tools::grading::Grader;
 
 #[derive(Clone)]
 pub struct Answer {

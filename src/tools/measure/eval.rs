@@ -3,26 +3,28 @@
 use super::ablation::Variant;
 use super::outcome::{Detail, Outcome, Trial, corpus_of};
 use super::score::{Evaluation, Scorer};
-use crate::corpus::{Place, warn};
+use crate::corpus::Place;
 use crate::engine::Solver;
 use crate::interpreter::Executable;
 use crate::model::budget::Prices;
 use crate::model::client::Fatal;
-use crate::model::consult::{Model, Techniques};
-use crate::model::progress::Progress;
-use crate::stream::{CorpusArguments, Loaded, Pace, ResultLine, Status, map_at_pace, solve_record};
+use crate::model::consult::{Model, Techniques, result_line};
+use crate::stream::grading::Grader;
+use crate::stream::{
+    CorpusArguments, LabelledLine, Loaded, Pace, Readers, ResultLine, Status, map_at_pace,
+    solve_record,
+};
 use crate::tools::author::explain::Explainer;
-use crate::tools::grading::Grader;
 use anyhow::Result;
-
-const MOST_ERRORS_NAMED: usize = 20;
+use std::io;
 
 pub struct Plan<'a> {
     pub program: &'a Executable,
     pub model: Option<&'a Model>,
     pub baseline: bool,
     pub variants: &'a [Variant],
-    pub keep_outcomes: bool,
+    /// Whether an outcome has the item's result as `solve --with-labels` gives it.
+    pub keep_results: bool,
     pub keep_details: bool,
 }
 
@@ -30,32 +32,43 @@ pub struct Plan<'a> {
 pub struct Worker<'a> {
     plan: &'a Plan<'a>,
     grader: Grader,
-    solver: Solver<'a>,
+    explainer: Explainer<'a>,
     variants: Vec<Solver<'a>>,
-    explainer: Option<Explainer<'a>>,
 }
 
 impl<'a> Plan<'a> {
+    pub fn new(program: &'a Executable, model: Option<&'a Model>) -> Self {
+        Self {
+            program,
+            model,
+            baseline: false,
+            variants: &[],
+            keep_results: false,
+            keep_details: false,
+        }
+    }
+
     pub fn worker(&'a self) -> Worker<'a> {
         Worker {
             plan: self,
             grader: Grader::new(&self.program.tables.lexicon),
-            solver: self.program.solver(),
+            explainer: Explainer::new(self.program),
             variants: self
                 .variants
                 .iter()
                 .map(|variant| variant.program.solver())
                 .collect(),
-            explainer: self.keep_details.then(|| Explainer::new(self.program)),
         }
     }
 
+    /// `consume` gets the outcomes in input order.
     pub fn run(
         &self,
-        corpus: &CorpusArguments,
+        (readers, corpus): (Readers, &CorpusArguments),
         pace: Pace,
         prices: Option<Prices>,
-    ) -> Result<(Evaluation, Vec<Outcome>)> {
+        mut consume: impl FnMut(Outcome) -> io::Result<()> + Send,
+    ) -> Result<Evaluation> {
         let new_worker = || {
             let mut worker = self.worker();
             move |loaded, place: &Place| {
@@ -63,28 +76,18 @@ impl<'a> Plan<'a> {
             }
         };
         let mut scorer = Scorer::new(self.variants.iter().map(|variant| variant.name.clone()));
-        let (progress, mut kept, mut errors, mut fatal) =
-            (Progress::new(corpus, true), Vec::new(), 0, None);
-        let finished = map_at_pace(corpus, pace, new_worker, |outcomes| {
-            for outcome in outcomes {
+        let mut fatal = None;
+        let finished = map_at_pace((readers, &corpus.names), pace, new_worker, |outcomes| {
+            outcomes.into_iter().try_for_each(|outcome| {
                 let outcome =
-                    outcome.map_err(|stop| std::io::Error::other(fatal.insert(stop).clone()))?;
-                errors += usize::from(outcome.trial.status == Status::Error);
-                if outcome.trial.status == Status::Error && errors <= MOST_ERRORS_NAMED {
-                    warn(format_args!(
-                        "{}",
-                        outcome.reason.as_deref().unwrap_or_default()
-                    ));
-                }
+                    outcome.map_err(|stop| io::Error::other(fatal.insert(stop).clone()))?;
                 scorer.add(&outcome);
-                kept.extend(self.keep_outcomes.then_some(outcome));
-                progress.advance();
-            }
-            Ok(())
+                consume(outcome)
+            })
         });
         fatal.map_or(Ok(()), Err)?;
         finished?;
-        Ok((scorer.finish(prices), kept))
+        Ok(scorer.finish(prices))
     }
 }
 
@@ -103,21 +106,13 @@ impl Worker<'_> {
         for (variant, solver) in self.plan.variants.iter().zip(&mut self.variants) {
             let solved = solve_record(solver, loaded.clone(), place, model.is_some());
             let consulted = settle(solver, &solved, variant.techniques)?;
-            let mut line = ResultLine::new(&solved, &variant.program.tables);
-            consulted
-                .iter()
-                .for_each(|consulted| consulted.amend(&mut line));
+            let line = result_line(&solved, &consulted, &variant.program.tables);
             variants.push(Trial::new(&line, loaded.as_ref().ok(), &self.grader));
         }
-        let solved = solve_record(&mut self.solver, loaded, place, model.is_some());
-        let consulted = settle(&mut self.solver, &solved, Techniques::default())?;
-        let (mut line, item) = (
-            ResultLine::new(&solved, &program.tables),
-            solved.as_ref().ok().map(|(item, _)| item),
-        );
-        consulted
-            .iter()
-            .for_each(|consulted| consulted.amend(&mut line));
+        let solved = solve_record(&mut self.explainer.solver, loaded, place, model.is_some());
+        let consulted = settle(&mut self.explainer.solver, &solved, Techniques::default())?;
+        let line = result_line(&solved, &consulted, &program.tables);
+        let item = solved.as_ref().ok().map(|(item, _)| item);
         let mut outcome = Outcome {
             variants,
             ..Outcome::new(&line, item, corpus, &self.grader)
@@ -125,10 +120,14 @@ impl Worker<'_> {
         let record = consulted.as_ref().map(|consulted| &consulted.record);
         (outcome.invalid, outcome.repaired) =
             record.map_or((0, 0), |record| (record.invalid, record.repaired));
-        if let (Some(item), Some(explainer)) = (item, &mut self.explainer) {
+        if self.plan.keep_results {
+            let line = result_line(&solved, &consulted, &program.tables);
+            outcome.result = serde_json::json!(LabelledLine::new(line, item, &self.grader));
+        }
+        if let (Some(item), true) = (item, self.plan.keep_details) {
             outcome.detail = Detail::new(
                 item,
-                explainer,
+                &mut self.explainer,
                 record.map_or(&[], |record| &record.exchanges),
             );
         }

@@ -3,10 +3,10 @@
 use crate::corpus::{Id, Item, Place};
 use crate::model::client::digest;
 use crate::model::consult::Exchange;
+use crate::stream::grading::Grader;
 use crate::stream::{ResultLine, Status, Usage};
-use crate::tools::author::explain::{Explainer, Segment};
+use crate::tools::author::explain::Explainer;
 use crate::tools::corpora::split::group_of;
-use crate::tools::grading::Grader;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -62,6 +62,9 @@ pub struct Outcome {
     /// One for each ablation.
     #[serde(skip)]
     pub variants: Vec<Trial>,
+    /// These two are there if the plan asks for them.
+    #[serde(skip)]
+    pub result: serde_json::Value,
     #[serde(skip)]
     pub detail: Option<Detail>,
 }
@@ -69,12 +72,10 @@ pub struct Outcome {
 /// What an item opens to on the HTML page.
 #[derive(Clone, Debug, Serialize)]
 pub struct Detail {
-    story: Vec<Segment>,
     pub question: String,
-    options: Vec<String>,
     label: Option<String>,
-    proof: String,
-    timeline: String,
+    /// In HTML.
+    explanation: String,
     exchanges: Vec<Exchange>,
 }
 
@@ -84,21 +85,9 @@ impl Detail {
             .explain((&item.story, &item.question, &item.options))
             .ok()?;
         Some(Self {
-            story: explainer.segments(item.story.len(), explanation.route.as_deref()),
             question: item.question.clone(),
-            options: item.options.clone(),
             label: item.answer.clone(),
-            proof: explanation
-                .proof
-                .iter()
-                .chain(&explanation.failed)
-                .map(ToString::to_string)
-                .collect(),
-            timeline: explanation
-                .timeline
-                .iter()
-                .map(ToString::to_string)
-                .collect(),
+            explanation: explainer.html(item.texts(), &explanation),
             exchanges: exchanges.to_vec(),
         })
     }
@@ -133,6 +122,7 @@ impl Outcome {
             repaired: 0,
             baseline: None,
             variants: Vec::new(),
+            result: Default::default(),
             detail: None,
         }
     }

@@ -1,12 +1,12 @@
 //! Who revises the rules: a model, or a command in a scratch folder.
 
-use super::pack::{FOLDER, Pack};
 use super::{command, reply};
 use crate::corpus::Item;
 use crate::model::budget::Budget;
 use crate::model::client::{Client, Failure};
 use crate::model::messages::{Message, Request};
 use crate::stream::{Usage, json_line};
+use crate::tools::pack::{FOLDER, Pack};
 use anyhow::{Result, bail};
 use std::path::Path;
 use std::time::Duration;

@@ -187,15 +187,9 @@ pub fn outcomes(
     items: &[Item],
     threads: usize,
 ) -> Result<Vec<Outcome>> {
-    let plan = &Plan {
-        program,
-        model,
-        baseline: false,
-        variants: &[],
-        keep_outcomes: true,
-        keep_details: false,
-    };
+    let plan = &Plan::new(program, model);
     let place = &Place {
+        part: 0,
         file: "item".into(),
         line: 1,
     };

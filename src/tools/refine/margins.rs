@@ -1,11 +1,11 @@
 //! A revision that is not precise enough may only need a wider margin.
 
 use super::gate::Part;
-use super::pack::{Pack, is_rule_file};
 use crate::engine::value::{ONE, format_number, parse_number};
 use crate::stream::Status;
 use crate::syntax::lexer::{Kind, lex};
 use crate::tools::measure::outcome::Outcome;
+use crate::tools::pack::{Pack, is_rule_file};
 
 /// The smallest margin at which the answers reach a precision.
 pub fn needed(part: &Part, outcomes: &[Outcome], precision: f64) -> Option<f64> {

@@ -6,15 +6,15 @@ mod builder;
 mod command;
 mod gate;
 mod margins;
-mod pack;
 mod record;
 mod reply;
 mod report;
 mod task;
 
+use super::pack;
+pub use super::pack::Pack;
 pub use builder::Builder;
 pub use gate::Part;
-pub use pack::Pack;
 pub use record::Store;
 
 use crate::interpreter::Executable;

@@ -1,8 +1,8 @@
 //! What a run stores in its folder. Each part appears whole or not at all, so a run that is killed can go on.
 
 use super::gate::Comparison;
-use super::pack::{FOLDER, Pack};
 use crate::stream::Usage;
+use crate::tools::pack::{FOLDER, Pack};
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

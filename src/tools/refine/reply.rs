@@ -1,6 +1,6 @@
 //! Reads the files out of a builder model's reply.
 
-use super::pack::{FOLDER, Pack, is_rule_file};
+use crate::tools::pack::{FOLDER, Pack, is_rule_file};
 use std::path::{Component, Path, PathBuf};
 
 const FIRST_FILE: &str = "main.tom";

@@ -1,12 +1,12 @@
 //! What the builder is told. Only the items that it may see get here.
 
 use super::gate::{Part, Score, fuzz_findings};
-use super::pack::Pack;
 use crate::corpus::Item;
 use crate::interpreter::Executable;
 use crate::stream::Status;
 use crate::tools::author::explain::Explainer;
 use crate::tools::measure::outcome::Outcome;
+use crate::tools::pack::Pack;
 use crate::tools::report::{counted, share};
 use indexmap::IndexMap;
 use serde::Serialize;

@@ -38,12 +38,19 @@ pub async fn complete(
     } else {
         aside(attempt).await
     }?;
-    let (status, response) = match (resolved, &server.settings.model) {
+    let (status, response) = match (
+        resolved,
+        server
+            .settings
+            .model
+            .as_ref()
+            .and_then(|model| model.endpoint()),
+    ) {
         (Ok(response), _) => (
             Status::Rules,
             Ok(([(ANSWERED_BY, "rules")], response).into_response()),
         ),
-        (Err(_), Some(model)) => match relay::pass_on(server, &model.client, body).await {
+        (Err(_), Some(endpoint)) => match relay::pass_on(server, endpoint, body).await {
             Ok(response) if response.status().is_success() => (Status::Model, Ok(response)),
             failed => (Status::Error, failed),
         },
@@ -92,7 +99,7 @@ fn resolve(server: &Server, request: &Json, messages: &[Json]) -> Result<String,
         .filter(|message| message["role"] == "user")
         .and_then(text_of);
     let last = last.ok_or("the last message is not a user's text")?;
-    let prompt = prompt::split(&last).ok_or("the last message has no question")?;
+    let prompt = prompt::split(&last)?;
     let verdict = server
         .with_solver(|solver| solver.solve((&prompt.story, &prompt.question, &prompt.options)));
     let verdict = verdict.map_err(|fault| fault.to_string())?;

@@ -68,7 +68,8 @@ impl Server {
         self.settings
             .model
             .as_ref()
-            .map_or(OWN_NAME, |model| &model.client.endpoint.model)
+            .and_then(Model::endpoint)
+            .map_or(OWN_NAME, |endpoint| &endpoint.model)
     }
 
     fn body(&self, body: Result<Bytes, BytesRejection>) -> Result<Bytes, Refusal> {

@@ -1,7 +1,7 @@
 //! Passes a request to the target as it came, and the reply back as it comes.
 
 use super::{ANSWERED_BY, Refusal, Server, aside};
-use crate::model::client::Client;
+use crate::model::client::Endpoint;
 use axum::body::{Body, Bytes};
 use axum::response::Response;
 use std::io::{self, Read};
@@ -16,7 +16,7 @@ const KEPT_HEADERS: [&str; 4] = [
 
 pub async fn pass_on(
     server: &'static Server,
-    client: &'static Client,
+    endpoint: &'static Endpoint,
     body: Bytes,
 ) -> Result<Response, Refusal> {
     let turn = server
@@ -25,7 +25,6 @@ pub async fn pass_on(
         .await
         .map_err(Refusal::target_failed)?;
     aside(move || {
-        let endpoint = &client.endpoint;
         let unreachable =
             |error| Refusal::target_failed(format!("no reply from {}: {error}", endpoint.base_url));
         let (head, mut reply) = endpoint.post(&body).map_err(unreachable)?.into_parts();

@@ -2,17 +2,18 @@
 
 mod facts;
 mod grounds;
+mod html;
 mod near;
 mod proof;
+mod readings;
 mod recorder;
 mod render;
-mod segments;
 mod timeline;
 mod why_not;
 
 pub use grounds::{Ground, Grounds};
+pub use html::STYLE;
 pub use proof::Node;
-pub use segments::Segment;
 pub use timeline::Event;
 
 use super::ties::{Tie, ties};
@@ -53,7 +54,7 @@ pub struct Explanation {
 }
 
 pub struct Explainer<'p> {
-    program: &'p Executable,
+    pub program: &'p Executable,
     pub solver: Solver<'p>,
     ignoring: FxHashSet<RelationId>,
     pub detail: Detail,
@@ -94,8 +95,17 @@ impl<'p> Explainer<'p> {
         Ok(view)
     }
 
-    pub fn explain(&mut self, (story, question, options): Texts) -> Result<Explanation, Fault> {
-        let verdict = self.solver.solve((story, question, options))?;
+    pub fn explain(&mut self, item: Texts) -> Result<Explanation, Fault> {
+        let verdict = self.solver.solve(item)?;
+        self.explain_held(&verdict, item.2)
+    }
+
+    /// For the item that the solver holds, with any facts that the model has given.
+    pub fn explain_held(
+        &mut self,
+        verdict: &Verdict,
+        options: &[String],
+    ) -> Result<Explanation, Fault> {
         let routes = &self.program.tables.routes;
         let mut explanation = Explanation {
             status: if verdict.reason.is_none() {
@@ -122,7 +132,7 @@ impl<'p> Explainer<'p> {
         match verdict.route {
             Some(route) => self
                 .replay(&routes[route])?
-                .explain_verdict(&verdict, &mut explanation),
+                .explain_verdict(verdict, &mut explanation),
             None => {
                 for route in routes {
                     explanation

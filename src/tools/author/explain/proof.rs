@@ -9,6 +9,7 @@ use crate::ir::RelationKind;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 /// The module, and the folder of modules, that reads the language.
@@ -23,6 +24,9 @@ pub struct Node {
     /// The words of the item that it was found in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Where they lie in the story, the question and the options, one after the other.
+    #[serde(skip)]
+    pub bytes: Range<usize>,
     /// The file and line of its rule.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
@@ -35,6 +39,7 @@ impl Node {
         Self {
             fact,
             text: None,
+            bytes: 0..0,
             rule: None,
             from: Vec::new(),
         }
@@ -124,7 +129,8 @@ impl View<'_, '_> {
             .map(|&(rule, _)| program.rules[rule].at);
         node.rule = at.map(|at| program.sources.place(at));
         if program.relations[id].located && program.relations[id].kind != RelationKind::State {
-            node.text = Some(self.text(self.solver.facts(id).span(row)));
+            let span = self.solver.facts(id).span(row);
+            (node.text, node.bytes) = (Some(self.text(span)), self.solver.document().bytes(span));
         }
         node
     }

@@ -10,6 +10,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::fmt;
 
+pub const IN_DOUBT: &str = "in doubt";
+
 #[derive(Debug, Serialize)]
 pub struct Event {
     pub text: String,
@@ -88,7 +90,7 @@ impl View<'_, '_> {
         let column = update.len() - UPDATE_COLUMNS;
         let (key, event) = (&update[1..column], Span::unpack(update[0]));
         if self.solver.is_in_doubt_after(id, key, chain, event) {
-            return Some("in doubt".to_owned());
+            return Some(IN_DOUBT.to_owned());
         }
         let value = self.solver.believed_after(id, key, chain, event)?;
         Some(self.value(value, &self.program.relations[id].columns[column]))

@@ -98,17 +98,10 @@ async function detailOf(item) {
 async function open(item, body) {
   const detail = await detailOf(item);
   const section = (title, tag, text) => text && add(body, "h3", title) && add(body, tag, text);
-  if (detail) {
-    add(body, "h3", "Story (blue is matched, orange is unread)");
-    const story = add(body, "p");
-    detail.story.forEach(([text, reading]) => (add(story, "span", text).className = reading));
-    section("Question", "p", [detail.question, ...detail.options.map((option) => `• ${option}`)].join("\n"));
-  }
   section(item.status === "unresolved" ? "Guess" : "Answer", "p", item.choice);
   section("Label", "p", detail?.label);
   section("Reason", "p", item.reason);
-  section("Belief timeline", "pre", detail?.timeline);
-  section("Proof", "pre", detail?.proof);
+  add(body, "div").innerHTML = detail?.explanation ?? "";
   for (const { messages, reply, verdict } of detail?.exchanges ?? []) {
     const turns = messages.map(({ role, content }) => `${role}: ${content}`);
     section("Model exchange", "pre", [...turns, `reply: ${reply}`, verdict].join("\n\n"));

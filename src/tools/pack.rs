@@ -1,21 +1,21 @@
 //! The files of a pack, held as text so that the user's own are never written to.
 
-use crate::check::modules::{BUNDLED, EXTENSION, files_at, load_in, read_text};
-use crate::compiler::{Scrutiny, compile_modules};
+use crate::check::modules::{BUNDLED, EXTENSION, Unreadable, files_at, load_in, read_text};
+use crate::compiler::{Compilation, Scrutiny, compile_modules};
 use crate::interpreter::Executable;
 use crate::syntax::lexer::{Kind, lex, unquote};
 use crate::tools::author::testing;
 use anyhow::{Context, Result, bail};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// What a pack's folder is called, in messages and wherever it is written.
 pub const FOLDER: &str = "rules";
 const MOST_DIAGNOSTICS: usize = 10;
 
 /// Rule files and the prompt files that they name, by their paths inside the pack.
-#[derive(Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pack(pub BTreeMap<PathBuf, String>);
 
 impl Pack {
@@ -70,8 +70,20 @@ impl Pack {
         })
     }
 
-    /// The program, or why there is none that passes its tests.
-    pub fn build(&self) -> Result<Result<Executable, String>> {
+    /// Compiles some of its files, with what they import. Messages call its folder `shown`.
+    pub fn compile<'a>(
+        &self,
+        shown: &Path,
+        named: impl Iterator<Item = &'a PathBuf>,
+        scrutiny: Scrutiny,
+    ) -> Result<Result<Compilation, Unreadable>> {
+        let stays_inside = |path: &PathBuf| {
+            path.components()
+                .all(|part| matches!(part, Component::Normal(_)))
+        };
+        if !self.0.keys().all(stays_inside) {
+            bail!("a file lies outside its pack");
+        }
         let folder = tempfile::tempdir()?;
         let root = folder.path().canonicalize()?;
         self.write(&root)?;
@@ -80,14 +92,16 @@ impl Pack {
             .iter()
             .map(|(path, text)| (root.join(path), text.clone()))
             .collect();
-        let files = self
-            .0
-            .keys()
-            .filter(|path| is_rule_file(path))
-            .map(|path| root.join(path))
-            .collect();
-        let compilation = match load_in((FOLDER.into(), root), files, &texts) {
-            Ok(modules) => compile_modules(modules, Scrutiny::Everything),
+        let files = named.map(|path| root.join(path)).collect();
+        Ok(load_in((shown.into(), root), files, &texts)
+            .map(|modules| compile_modules(modules, scrutiny)))
+    }
+
+    /// The program, or why there is none that passes its tests.
+    pub fn build(&self) -> Result<Result<Executable, String>> {
+        let files = self.0.keys().filter(|path| is_rule_file(path));
+        let compilation = match self.compile(Path::new(FOLDER), files, Scrutiny::Everything)? {
+            Ok(compilation) => compilation,
             Err(unreadable) => return Ok(Err(unreadable.to_string())),
         };
         let errors = compilation.errors().take(MOST_DIAGNOSTICS);
@@ -105,6 +119,7 @@ impl Pack {
         })
     }
 
+    #[cfg(feature = "cli")]
     pub fn diff(&self, later: &Self) -> String {
         let paths: BTreeSet<_> = self.0.keys().chain(later.0.keys()).collect();
         let of_file = |path: &PathBuf| {

@@ -1,0 +1,47 @@
+//! The rows of a Parquet file, a few at a time.
+
+use super::fields::Fields;
+use super::{Content, Cuts, FieldNames};
+use crate::engine::limits::{self, Fault};
+use parquet::file::reader::{ChunkReader, SerializedFileReader};
+use parquet::record::reader::RowIter;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+const ROWS_AT_ONCE: usize = 16;
+
+/// The crate panics on some damaged files, and on types that it cannot put in a row.
+fn guarded<T>(read: impl FnOnce() -> parquet::errors::Result<T>) -> io::Result<T> {
+    let read = catch_unwind(AssertUnwindSafe(read))
+        .map_err(|_| "it is damaged, or has a column of an unusual type".to_owned());
+    read.and_then(|read| read.map_err(|error| error.to_string()))
+        .map_err(|problem| io::Error::other(format!("cannot read it as Parquet: {problem}")))
+}
+
+/// A row's number stands in for its line.
+pub(super) fn rows(file: impl ChunkReader + 'static, names: &FieldNames) -> io::Result<Cuts> {
+    let reader = guarded(|| SerializedFileReader::new(file))?;
+    let (mut rows, names) = (
+        RowIter::from_file_into(Box::new(reader)).with_batch_size(ROWS_AT_ONCE),
+        names.clone(),
+    );
+    let next = move || {
+        let row = guarded(|| rows.next().transpose()).transpose()?;
+        Some(row.map(|row| {
+            let cells = row.into_columns().into_iter();
+            let fields = Fields::of(
+                cells.map(|(column, cell)| (column, cell.to_json_value())),
+                &names,
+            );
+            match fields.bytes() > 2 * limits::ITEM_BYTES {
+                true => Content::Bad(Fault::Bytes.to_string()),
+                false => Content::Fields(fields.into()),
+            }
+        }))
+    };
+    Ok(Box::new(
+        std::iter::from_fn(next)
+            .zip(1..)
+            .map(|(row, number)| Ok((number, row?))),
+    ))
+}
