@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -44,6 +45,20 @@ def command():
         )
 
     return run
+
+
+@pytest.fixture
+def serve():
+    """Starts `tomc serve`, and gives its base URL."""
+    with ExitStack() as servers:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "tomc", "serve", "--listen", "127.0.0.1:0", *arguments]
+            server = servers.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+            servers.callback(server.kill)
+            return server.stderr.readline().removeprefix("listening on ").strip() + "/v1"
+
+        yield start
 
 
 @pytest.fixture

@@ -80,6 +80,20 @@ impl Rules {
     }
 }
 
+impl std::fmt::Display for Rules {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let bundled =
+            (self.with_bundled || self.rules.is_empty()).then(|| "the bundled packs".to_owned());
+        let names: Vec<_> = self
+            .rules
+            .iter()
+            .map(|path| path.display().to_string())
+            .chain(bundled)
+            .collect();
+        names.join(", ").fmt(out)
+    }
+}
+
 pub fn write_diagnostics<'a>(
     out: &mut (impl Write + IsTerminal),
     mut diagnostics: impl Iterator<Item = &'a Diagnostic>,
@@ -146,6 +160,10 @@ pub fn read_items(corpus: &CorpusArguments) -> Result<Vec<Item>> {
 /// Writes a file whole or not at all.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
+        // A device or a pipe must not be replaced.
+        if path.exists() && !path.is_file() {
+            return std::fs::write(path, bytes);
+        }
         // A link stays a link, and a file keeps its permissions.
         let path = &path.canonicalize().unwrap_or(path.to_owned());
         let folder = path

@@ -2,7 +2,7 @@
 
 use super::common::{Rules, write_file};
 use crate::codegen;
-use crate::corpus::protect_inputs;
+use crate::corpus::{protect_corpora, protect_inputs};
 use anyhow::{Context, Result, bail};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -38,6 +38,10 @@ impl Compile {
         let program = self.rules.solver()?;
         if let Some(output) = &self.output {
             protect_inputs(output, None, &program.sources.paths())?;
+            protect_corpora(
+                output,
+                Some(&format!("route {}\n", program.tables.routes[0].name)),
+            )?;
         }
         match (self.emit, self.output) {
             (Emit::Ir, None) => io::stdout().write_all(codegen::listing(&program).as_bytes())?,

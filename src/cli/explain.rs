@@ -2,12 +2,12 @@
 
 use super::common::{Format, Rules};
 use crate::compiler::Scrutiny;
-use crate::corpus::{BadRecord, Id, Item, Place, locate, warn};
+use crate::corpus::{Item, Place, locate, warn};
 use crate::engine::{Solver, Verdict};
 use crate::ir::Program;
 use crate::stream::grading::Grader;
 use crate::stream::{CorpusArguments, Loaded, ResultLine, exit_code, json_line, map_in_order};
-use crate::tools::author::explain::{Detail, Explainer, Explanation};
+use crate::tools::author::explain::{Detail, Explained, Explainer};
 use crate::tools::report::one_line;
 use anyhow::{Result, bail};
 use std::io::{self, Write};
@@ -42,16 +42,6 @@ pub struct Explain {
     tokens: bool,
     #[command(flatten)]
     format: Format,
-}
-
-#[derive(serde::Serialize)]
-struct Explained {
-    id: Id,
-    /// It is shown where the items are picked by their outcome.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    label: Option<String>,
-    #[serde(flatten)]
-    explanation: Explanation,
 }
 
 impl Explain {
@@ -121,18 +111,10 @@ impl Explain {
                 };
                 let has_id = command.id.is_empty() || command.id.contains(&id.to_string());
                 let explained = (has_id && loaded.as_ref().map_or(true, is_picked)).then(|| {
-                    let (item, id) = (loaded?, id.clone());
-                    match explainer.explain(item.texts()) {
-                        Ok(explanation) => Ok(Explained {
-                            id,
-                            label: item.answer.filter(|_| command.wrong),
-                            explanation,
-                        }),
-                        Err(fault) => Err(BadRecord {
-                            id,
-                            problem: format!("{place}: {fault}"),
-                        }),
-                    }
+                    let item = loaded?;
+                    let label = item.answer.clone().filter(|_| command.wrong);
+                    Explained::new(&mut explainer, item, place)
+                        .map(|explained| Explained { label, ..explained })
                 });
                 (id.to_string(), explained)
             }

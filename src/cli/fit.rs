@@ -2,7 +2,7 @@
 
 use super::common::{Format, Rules, parse_share, write_file};
 use crate::compiler::Scrutiny;
-use crate::corpus::{protect_inputs, warn};
+use crate::corpus::{check_outputs, protect_inputs, warn};
 use crate::stream::{CorpusArguments, Pace, exit_code};
 use crate::tools::fit::{self, Labelled, Settings, calibrate, file};
 use anyhow::{Result, bail};
@@ -53,6 +53,7 @@ impl Fit {
         let mut program = self.rules.solver_for(&self.corpus, Scrutiny::Errors)?;
         if let Some(output) = &self.output {
             protect_inputs(output, Some(&self.corpus.paths), &[])?;
+            check_outputs([output])?;
             if output.exists() && !file::holds_only_weights(output) {
                 bail!(
                     "{} holds more than weights, so it is not replaced; give another file",

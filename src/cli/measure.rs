@@ -3,7 +3,7 @@
 use super::common::{Format, Rules, write_file};
 use super::watch::watch;
 use crate::compiler::Scrutiny;
-use crate::corpus::{protect_inputs, warn};
+use crate::corpus::{check_outputs, protect_corpora, protect_inputs, warn};
 use crate::interpreter::Executable;
 use crate::model::ModelArguments;
 use crate::model::progress::Progress;
@@ -61,6 +61,23 @@ impl Eval {
         }
     }
 
+    fn check_outputs(&self, rule_files: &[PathBuf]) -> Result<()> {
+        for (output, mark) in [(&self.save, compare::FORMAT), (&self.html, html::TITLE)] {
+            if let Some(output) = output {
+                protect_inputs(output, Some(&self.corpus.paths), rule_files)?;
+                protect_corpora(output, Some(mark))?;
+            }
+        }
+        // The cache's folder is made when it is opened.
+        let has_folder = |cache: &&PathBuf| cache.with_file_name(".").is_dir();
+        let outputs = [&self.save, &self.html, &self.model.trace]
+            .into_iter()
+            .flatten();
+        Ok(check_outputs(
+            outputs.chain(self.model.cache.iter().filter(has_folder)),
+        )?)
+    }
+
     /// Runs a plan, and shows its progress and its errors. The outcomes are kept only if they are needed.
     fn follow(&self, plan: &eval::Plan) -> Result<(Evaluation, Vec<Outcome>)> {
         let keeps = self.watch || self.save.is_some() || self.html.is_some();
@@ -71,12 +88,20 @@ impl Eval {
             self.model.pace(&self.corpus),
             self.model.prices(),
             |outcome| {
-                errors += usize::from(outcome.trial.status == Status::Error);
-                if outcome.trial.status == Status::Error && errors <= MOST_ERRORS_NAMED {
-                    warn(format_args!(
-                        "{}",
-                        outcome.reason.as_deref().unwrap_or_default()
-                    ));
+                let failure = outcome
+                    .reason
+                    .as_ref()
+                    .filter(|_| outcome.trial.status == Status::Error)
+                    .cloned();
+                let of_baseline = outcome
+                    .baseline_error
+                    .iter()
+                    .map(|error| format!("the baseline failed on {}: {error}", outcome.id));
+                for error in failure.into_iter().chain(of_baseline) {
+                    errors += 1;
+                    if errors <= MOST_ERRORS_NAMED {
+                        warn(format_args!("{error}"));
+                    }
                 }
                 kept.extend(keeps.then_some(outcome));
                 progress.advance();
@@ -93,12 +118,9 @@ impl Eval {
             program
         };
         let program = with_margin(self.rules.solver_for(&self.corpus, Scrutiny::Errors)?);
-        let mut inputs = program.sources.paths();
-        let model = self.model.connect(Some(&self.corpus.paths), &inputs)?;
-        inputs.extend(self.model.cache.iter().chain(&self.model.trace).cloned());
-        for output in self.save.iter().chain(&self.html) {
-            protect_inputs(output, Some(&self.corpus.paths), &inputs)?;
-        }
+        let rule_files = program.sources.paths();
+        self.check_outputs(&rule_files)?;
+        let model = self.model.connect(Some(&self.corpus.paths), &rule_files)?;
         let variants = self.ablate.as_ref().map(|names| {
             ablation::variants(names, &program, model.is_some(), || {
                 self.rules.solver().map(with_margin)
@@ -114,7 +136,11 @@ impl Eval {
         // The report comes first, so that a file that cannot be written loses no figures.
         let printed = self.format.print(&report);
         if let Some(path) = &self.html {
-            write_file(path, html::page(&report, &outcomes).as_bytes())?;
+            let about = html::About {
+                rules: self.rules.to_string(),
+                model: self.model.model.as_deref(),
+            };
+            write_file(path, html::page(&about, &report, &outcomes).as_bytes())?;
         }
         let run = SavedRun::new(Manifest::new(&program, &outcomes, &self.model), outcomes);
         if let Some(path) = &self.save {
@@ -128,7 +154,7 @@ impl Eval {
             self.format.print(&SinceLastRun::from(comparison))?;
         }
         *last = Some(run);
-        Ok(exit_code(report.total.tally.errors > 0))
+        Ok(exit_code(report.has_failures()))
     }
 }
 

@@ -1,15 +1,16 @@
 //! The command that serves the rules over HTTP.
 
 use super::common::Rules;
-use crate::model::ModelArguments;
+use crate::model::{ModelArguments, parse_seconds};
 use crate::stream::Pace;
 use crate::stream::command::MarginArgument;
-use crate::tools::serve::{Guard, Settings, TOKEN_VARIABLE, serve};
+use crate::tools::serve::{Guard, Settings, TOKEN_VARIABLE, Unresolved, serve};
 use anyhow::{Context, Result, bail};
 use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -23,6 +24,11 @@ pub struct Serve {
     /// The largest request body
     #[arg(long, value_name = "BYTES", default_value_t = 4 << 20)]
     max_body: usize,
+    /// How long a connection may be silent before its request. A body may take three times as long
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
+    read_timeout: Duration,
+    #[command(flatten)]
+    unresolved: Unresolved,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -42,7 +48,7 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 impl Serve {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
         let ModelArguments {
             offline,
             max_calls,
@@ -51,12 +57,13 @@ impl Serve {
         } = self.model;
         if offline || max_calls.is_some() || max_cost.is_some() {
             bail!(
-                "chat requests reach the target unchanged, so serve has no --offline, --max-calls or --max-cost"
+                "chat requests are relayed to the target, so serve has no --offline, --max-calls or --max-cost"
             );
         }
         let guard = Guard::new(self.listen, std::env::var(TOKEN_VARIABLE).ok())?;
         let mut program = self.rules.solver()?;
         program.margin = self.margin.margin;
+        self.model.is_lasting = true;
         let model = self.model.connect(None, &program.sources.paths())?;
         let listener = TcpListener::bind(self.listen)
             .with_context(|| format!("cannot listen on {}", self.listen))?;
@@ -68,6 +75,10 @@ impl Serve {
             guard,
             body_limit: self.max_body,
             threads,
+            unresolved: self.unresolved,
+            concurrency: self.model.concurrency.get(),
+            read_timeout: self.read_timeout,
+            target_timeout: self.model.timeout,
         };
         serve(settings, listener, || {
             drop(writeln!(io::stderr(), "listening on http://{address}"))

@@ -28,14 +28,16 @@ const NEEDED: [&str; 23] = [
     "unicode-normalization",
     "walkdir",
 ];
-const NEEDED_BY_MODEL: [&str; 7] = [
+const NEEDED_BY_MODEL: [&str; 9] = [
     "fastrand",
     "httpdate",
     "indicatif",
     "minijinja",
     "rusqlite",
+    "rustls-native-certs",
     "sha2",
     "ureq",
+    "webpki-root-certs",
 ];
 
 pub fn runtime() -> String {

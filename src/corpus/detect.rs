@@ -24,6 +24,10 @@ pub(super) fn source(input: &Input, names: &FieldNames) -> io::Result<Source> {
     text_source(bytes, input, names)
 }
 
+pub fn is_packed(bytes: &[u8]) -> bool {
+    bytes.starts_with(GZIP) || bytes.starts_with(PARQUET)
+}
+
 type Bytes = Box<dyn Read + Send>;
 
 /// The first bytes of a stream, and all of it.

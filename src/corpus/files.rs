@@ -1,12 +1,14 @@
 //! Turns the paths that a user names into the files to read.
 
-use super::{BadFile, publishers};
+use super::{BadFile, publishers, warn};
+use same_file::Handle;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 /// What counts as a corpus inside a folder. A file that is named directly may have any ending.
-const ENDINGS: [&str; 7] = ["jsonl", "ndjson", "json", "csv", "tsv", "txt", "parquet"];
+pub(super) const ENDINGS: [&str; 7] = ["jsonl", "ndjson", "json", "csv", "tsv", "txt", "parquet"];
 
 /// Whether a file has one of some endings, perhaps before `.gz`.
 pub(super) fn ends_in(path: &Path, endings: &[&str]) -> bool {
@@ -33,6 +35,28 @@ impl Input {
             Self::Standard | Self::Request(_) => None,
             Self::File(path) => Some(path),
         }
+    }
+
+    /// `None` unless it is a plain file. Opening a pipe would wait for its writer.
+    pub(super) fn handle(&self) -> Option<Handle> {
+        let handle = match self {
+            Self::Standard => Handle::stdin(),
+            Self::File(path) if path.is_file() => Handle::from_path(path),
+            _ => return None,
+        };
+        handle.ok().filter(|handle| {
+            handle
+                .as_file()
+                .metadata()
+                .is_ok_and(|about| about.is_file())
+        })
+    }
+
+    /// Whether the command's own output or messages go to it.
+    pub(super) fn is_printed_to(&self) -> bool {
+        let mut outputs = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
+        self.handle()
+            .is_some_and(|handle| outputs.any(|output| output == handle))
     }
 
     pub(super) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
@@ -66,6 +90,20 @@ pub fn locate(path: PathBuf) -> PathBuf {
     fetched_folder(&path)
         .filter(|folder| is_free_name && folder.is_dir())
         .unwrap_or(path)
+}
+
+fn unless_printed_to(member: Input) -> Option<Input> {
+    // A folder is listed more than once in a run.
+    static WARNING: Once = Once::new();
+    if !member.is_printed_to() {
+        return Some(member);
+    }
+    WARNING.call_once(|| {
+        warn(format_args!(
+            "{member} is not read, since the output goes to it"
+        ))
+    });
+    None
 }
 
 /// The files behind some paths, folders in the order of their names. No path, or `-`, is standard input. A file that
@@ -109,7 +147,7 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
             {
                 let file = entry.map_err(|error| bad(error.to_string()))?.into_path();
                 if file.is_file() && ends_in(&file, &ENDINGS) {
-                    inputs.push(Input::File(file));
+                    inputs.extend(unless_printed_to(Input::File(file)));
                 }
             }
             if inputs.len() == before {
@@ -119,6 +157,12 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
                 )));
             }
         }
+    }
+    if let Some(input) = inputs.iter().find(|input| input.is_printed_to()) {
+        return Err(BadFile {
+            file: input.to_string(),
+            problem: "the output goes to it too, so it would be read without end; send the output elsewhere".to_owned(),
+        });
     }
     let companions: Vec<PathBuf> = inputs
         .iter()
@@ -131,47 +175,4 @@ pub fn inputs(paths: &[PathBuf]) -> Result<Vec<Input>, BadFile> {
             .is_none_or(|path| !companions.iter().any(|companion| companion == path))
     });
     Ok(inputs)
-}
-
-/// Refuses an output that is, under whatever name, a file of the corpus or one of the `others`.
-pub fn protect_inputs(
-    output: &Path,
-    corpus: Option<&[PathBuf]>,
-    others: &[PathBuf],
-) -> Result<(), BadFile> {
-    let written = output
-        .is_file()
-        .then(|| same_file::Handle::from_path(output).ok())
-        .flatten();
-    let Some(written) = written else {
-        return Ok(());
-    };
-    let read = corpus.map(inputs).transpose()?.unwrap_or_default();
-    let companions = read
-        .iter()
-        .filter_map(Input::path)
-        .filter_map(publishers::companion);
-    for input in companions
-        .chain(others.iter().cloned())
-        .map(Input::File)
-        .chain(read.iter().cloned())
-    {
-        // Opening a pipe would wait for its writer.
-        let handle = input.path().map_or_else(
-            || Some(same_file::Handle::stdin()),
-            |path| path.is_file().then(|| same_file::Handle::from_path(path)),
-        );
-        if handle
-            .and_then(Result::ok)
-            .is_some_and(|handle| handle == written)
-        {
-            let problem =
-                "it is an input, and would be overwritten; choose another place".to_owned();
-            return Err(BadFile {
-                file: output.display().to_string(),
-                problem,
-            });
-        }
-    }
-    Ok(())
 }

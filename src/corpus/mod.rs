@@ -9,6 +9,7 @@ mod json;
 mod literal;
 mod names;
 mod notices;
+mod outputs;
 #[cfg(feature = "parquet")]
 mod parquet;
 pub mod prompt;
@@ -16,9 +17,11 @@ mod publishers;
 mod table;
 
 pub use assemble::NO_OPTION;
-pub use files::{Input, fetched_folder, inputs, locate, protect_inputs};
+pub use detect::is_packed;
+pub use files::{Input, fetched_folder, inputs, locate};
 pub use names::FieldNames;
 pub use notices::{Doubt, Notices, warn};
+pub use outputs::{check_outputs, protect_corpora, protect_inputs};
 
 use crate::engine::limits::{self, Fault};
 use serde::Serialize;

@@ -29,6 +29,8 @@ struct Spent {
     /// The most that the requests in flight can cost, and how many they are.
     reserved: f64,
     in_flight: usize,
+    /// Of one request. Thinking can cost more than the limit on tokens lets one expect.
+    dearest: Option<f64>,
 }
 
 #[derive(Default)]
@@ -56,22 +58,27 @@ impl Budget {
         worst: Usage,
         send: impl FnOnce() -> (T, Usage),
     ) -> Result<T, &'static str> {
-        let worst = self.prices.of(worst);
+        let expected = self.prices.of(worst);
+        let worst = |spent: &Spent| expected.max(spent.dearest.unwrap_or_default());
         let exceeds = |spent: &Spent| {
             self.most_cost
-                .is_some_and(|most| spent.cost + spent.reserved + worst > most)
+                .is_some_and(|most| spent.cost + spent.reserved + worst(spent) > most)
         };
-        // Requests in flight mostly cost less than is reserved for them, so wait for them before giving up.
+        // The first request goes alone, to learn what one costs. Those in flight mostly cost less than is reserved for
+        // them, so wait for them before giving up.
+        let must_wait =
+            |spent: &Spent| exceeds(spent) || (self.most_cost.is_some() && spent.dearest.is_none());
         let spent = self.spent.lock().expect("no worker panics");
         let mut spent = self
             .settled
-            .wait_while(spent, |spent| exceeds(spent) && spent.in_flight > 0)
+            .wait_while(spent, |spent| must_wait(spent) && spent.in_flight > 0)
             .expect("nor here");
         if self.most_calls.is_some_and(|most| spent.calls >= most) {
             return Err(LIMITS[0]);
         } else if exceeds(&spent) {
             return Err(LIMITS[1]);
         }
+        let worst = worst(&spent);
         *spent = Spent {
             calls: spent.calls + 1,
             reserved: spent.reserved + worst,
@@ -81,8 +88,14 @@ impl Budget {
         drop(spent);
         let (result, used) = send();
         let mut spent = self.spent.lock().expect("no worker panics");
+        let cost = self.prices.of(used);
         *spent = Spent {
-            cost: spent.cost + self.prices.of(used),
+            cost: spent.cost + cost,
+            dearest: spent
+                .dearest
+                .into_iter()
+                .chain((used.calls > 0).then_some(cost))
+                .reduce(f64::max),
             reserved: spent.reserved - worst,
             in_flight: spent.in_flight - 1,
             ..*spent

@@ -56,7 +56,7 @@ impl Cache {
     pub fn put(&self, request: &str, reply: &Reply) -> Result<()> {
         let connection = self.0.lock().expect("no worker panics");
         connection.execute(
-            "INSERT OR IGNORE INTO replies VALUES (?, ?)",
+            "INSERT OR REPLACE INTO replies VALUES (?, ?)",
             [request, &serde_json::to_string(reply)?],
         )?;
         Ok(())

@@ -1,8 +1,9 @@
 //! What is asked about one unresolved item: first the facts that its route's `ask` blocks want, after which the rules
 //! go on, and if that is not enough, the answer itself.
 
-use super::client::{Client, Endpoint, Failure, Fatal};
-use super::messages::{Message, Reply, Request};
+use super::client::{Client, Failure, Fatal};
+use super::endpoint::Endpoint;
+use super::messages::{Finish, Message, Reply, Request};
 use super::prompts;
 use super::reply::{self, Invalid};
 use crate::corpus::{Id, Item};
@@ -22,6 +23,7 @@ const REPAIRS: usize = 2;
 const MOST_QUESTIONS: usize = 8;
 const MOST_CHOICES: usize = 200;
 const MOST_FACTS: usize = 200;
+const LONGEST_QUOTE: usize = 200;
 
 /// What can be switched off, to measure its worth.
 #[derive(Clone, Copy)]
@@ -56,6 +58,8 @@ pub struct Exchange {
 pub enum Conclusion {
     Answer(String),
     Unresolved(String),
+    /// A request was not sent, for the budget or for want of a cached reply.
+    Unsent(&'static str),
     Error(String),
 }
 
@@ -67,6 +71,8 @@ pub struct Record {
     pub invalid: usize,
     pub repaired: usize,
     pub exchanges: Vec<Exchange>,
+    /// The verdict of the rules, if they have answered with the facts that the model gave.
+    pub resumed: Option<Verdict>,
 }
 
 #[derive(Debug)]
@@ -91,17 +97,19 @@ pub fn result_line<'a>(
 impl Consulted {
     pub fn amend<'a>(&'a self, line: &mut ResultLine<'a>) {
         line.usage = Some(self.record.usage);
+        let mut add_reason = |why: &str| {
+            line.reason = Some(format!(
+                "{}; {why}",
+                line.reason.as_deref().unwrap_or_default()
+            ))
+        };
         match &self.conclusion {
             Conclusion::Answer(answer) => {
                 (line.status, line.answer, line.guess, line.margin) =
                     (Status::Model, Some(answer.as_str()), None, None)
             }
-            Conclusion::Unresolved(why) => {
-                line.reason = Some(format!(
-                    "{}; {why}",
-                    line.reason.as_deref().unwrap_or_default()
-                ))
-            }
+            Conclusion::Unresolved(why) => add_reason(why),
+            Conclusion::Unsent(why) => add_reason(why),
             Conclusion::Error(why) => {
                 (line.status, line.guess, line.reason) = (Status::Error, None, Some(why.clone()))
             }
@@ -119,9 +127,9 @@ pub enum Target {
 }
 
 impl Target {
-    fn complete(&self, request: &Request) -> Result<Reply, Failure> {
+    fn complete(&self, request: &Request, may_grow: bool) -> Result<Reply, Failure> {
         match self {
-            Self::Server(client) => client.complete(request),
+            Self::Server(client) => client.complete(request, may_grow),
             Self::Function(function) => Ok(Reply {
                 content: function(&request.messages).map_err(Failure::Failed)?,
                 ..Reply::default()
@@ -132,6 +140,9 @@ impl Target {
 
 pub struct Model {
     target: Target,
+    /// These go before what the rules set.
+    pub(super) max_tokens: Option<u64>,
+    pub(super) reasoning_effort: Option<String>,
     trace: Option<Mutex<std::fs::File>>,
 }
 
@@ -157,6 +168,8 @@ impl Model {
     pub fn new(target: Target, trace: Option<std::fs::File>) -> Self {
         Self {
             target,
+            max_tokens: None,
+            reasoning_effort: None,
             trace: trace.map(Mutex::new),
         }
     }
@@ -192,7 +205,13 @@ impl Model {
     pub fn alone(&self, item: &Item) -> Result<Consulted, Fatal> {
         let standing = vec![true; item.options.len()];
         self.session(item, Techniques::default(), |session| {
-            session.answer(&Fallback::default(), &standing, &[], "")
+            // The scaffold's figures may not need the model at all, so they outlast a failing baseline.
+            session
+                .answer(&Fallback::default(), &standing, &[], "")
+                .map_err(|failure| match failure {
+                    Failure::GivenUp(Fatal(why)) => Failure::Failed(why),
+                    failure => failure,
+                })
         })
     }
 
@@ -211,9 +230,9 @@ impl Model {
         let conclusion = match run(&mut session) {
             Ok(Ok(answer)) => Conclusion::Answer(answer),
             Ok(Err(why)) => Conclusion::Unresolved(why),
-            Err(Failure::Withheld(why)) => Conclusion::Unresolved(why.to_owned()),
-            Err(Failure::Failed(why)) => Conclusion::Error(why),
-            Err(Failure::Fatal(fatal)) => return Err(fatal),
+            Err(Failure::Withheld(why)) => Conclusion::Unsent(why),
+            Err(Failure::Failed(why) | Failure::Rejected(why)) => Conclusion::Error(why),
+            Err(Failure::Fatal(fatal) | Failure::GivenUp(fatal)) => return Err(fatal),
         };
         Ok(Consulted {
             conclusion,
@@ -294,7 +313,10 @@ impl Session<'_> {
             verdict = resumed;
         }
         match verdict.answer() {
-            Some(choice) => Ok(Ok(choice.text(&self.item.options).to_owned())),
+            Some(choice) => {
+                self.record.resumed = Some(verdict.clone());
+                Ok(Ok(choice.text(&self.item.options).to_owned()))
+            }
             None => self.answer(&route.fallback, &standing, &facts, &reason),
         }
     }
@@ -421,7 +443,10 @@ impl Session<'_> {
                     None => votes.push((reading, 1)),
                 },
                 Err(invalid) if votes.is_empty() && sample + 1 >= samples => {
-                    problem = format!("the model's reply was refused: {invalid}")
+                    problem = match invalid {
+                        Invalid::Refusal => format!("the model refused: {}", self.last_reply()),
+                        invalid => format!("the model's reply was refused: {invalid}"),
+                    }
                 }
                 Err(_) => {}
             }
@@ -433,6 +458,15 @@ impl Session<'_> {
         Ok(winner.map(|(reading, _)| reading).ok_or(problem))
     }
 
+    fn last_reply(&self) -> String {
+        let reply = self
+            .record
+            .exchanges
+            .last()
+            .map_or("", |exchange| &exchange.reply);
+        reply.chars().take(LONGEST_QUOTE).collect()
+    }
+
     /// Asks until a reply can be read, a bounded number of times.
     fn converse<T: std::fmt::Debug>(
         &mut self,
@@ -442,15 +476,21 @@ impl Session<'_> {
         request
             .response_format
             .take_if(|_| !self.techniques.constraint);
-        let mut repairs = 0;
+        request.max_tokens = self.model.max_tokens.unwrap_or(request.max_tokens);
+        request
+            .reasoning_effort
+            .clone_from(&self.model.reasoning_effort);
+        let (mut repairs, mut may_grow) = (0, self.model.max_tokens.is_none());
         loop {
-            let reply = self.model.target.complete(&request)?;
+            let reply = self.model.target.complete(&request, may_grow)?;
             self.record.usage += reply.usage();
-            // What a reply says before it is cut off may be what it was about to reject.
-            let reading = if reply.truncated {
-                Err(Invalid::Unfinished)
-            } else {
-                read(&reply.content)
+            // A higher limit has not helped.
+            may_grow &= !reply.truncated;
+            let reading = match reply.finish {
+                Some(Finish::Refused) => Err(Invalid::Refusal),
+                // What a reply says before it is cut off may be what it was about to reject.
+                _ if reply.truncated => Err(Invalid::Unfinished),
+                _ => read(&reply.content),
             };
             let verdict = reading.as_ref().map_or_else(
                 |invalid| format!("refused: {invalid}"),
@@ -466,7 +506,11 @@ impl Session<'_> {
             self.record.invalid += usize::from(repairs == 0 && reading.is_err());
             self.record.repaired += usize::from(repairs > 0 && reading.is_ok());
             match reading {
-                Err(invalid) if self.techniques.repair && repairs < REPAIRS => {
+                Err(invalid)
+                    if self.techniques.repair
+                        && repairs < REPAIRS
+                        && invalid != Invalid::Refusal =>
+                {
                     prompts::again(&mut request, &reply.content, &invalid.to_string())?
                 }
                 settled => return Ok(settled),

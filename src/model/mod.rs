@@ -7,23 +7,29 @@ pub mod budget;
 mod cache;
 pub mod client;
 pub mod consult;
+pub mod endpoint;
+mod health;
 pub mod messages;
+pub mod network;
 pub mod progress;
 mod prompts;
 pub mod reply;
+pub mod response;
 
-use crate::corpus::{Place, protect_inputs};
+use crate::corpus::{Place, check_outputs, protect_corpora, protect_inputs};
 use crate::engine::Solver;
 use crate::stream::grading::Grader;
 use crate::stream::{CorpusArguments, Pace, Status, map_at_pace, solve_record};
 use anyhow::{Context, Result, bail};
 use budget::{Budget, Prices};
-use client::{Client, Endpoint};
+use client::Client;
 use consult::{Model, Target, Techniques, result_line};
+use endpoint::Endpoint;
 use progress::Progress;
-use std::io::{self, IsTerminal, Write};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -46,6 +52,15 @@ pub struct ModelArguments {
     /// Append every prompt, reply and verdict to a file
     #[arg(long, value_name = "FILE", requires = "model")]
     pub trace: Option<PathBuf>,
+    /// The most tokens for one reply, thoughts included [default: the route's, raised when a reply is cut off]
+    #[arg(long, value_name = "N", requires = "model")]
+    pub max_tokens: Option<NonZeroU64>,
+    /// How hard the model thinks, in its server's words, such as none, low or high
+    #[arg(long, value_name = "LEVEL", requires = "model")]
+    pub reasoning_effort: Option<String>,
+    /// Whether the process outlives the server's troubles, and so never gives up on it.
+    #[arg(skip)]
+    pub is_lasting: bool,
     /// How many requests may be in flight
     #[arg(long, value_name = "N", default_value = "4")]
     pub concurrency: NonZeroUsize,
@@ -138,25 +153,23 @@ impl ModelArguments {
         if self.offline && !cache.exists() {
             bail!("there is no cache at {} to replay", cache.display());
         }
-        let open_trace = |path: &PathBuf| {
-            protect_inputs(path, None, std::slice::from_ref(&cache))?;
-            std::fs::File::options()
-                .create(true)
-                .append(true)
-                .open(path)
-                .with_context(|| format!("cannot write {}", path.display()))
-        };
         let budget = Budget::new(
             self.max_calls,
             self.max_cost,
             self.prices().unwrap_or_default(),
         );
         let mut client = Client::cached(endpoint, &cache, budget, self.retries)?;
-        client.offline = self.offline;
-        Ok(Some(Model::new(
-            Target::Server(client.into()),
-            self.trace.as_ref().map(open_trace).transpose()?,
-        )))
+        (client.offline, client.health.is_lasting) = (self.offline, self.is_lasting);
+        let trace = self
+            .trace
+            .as_ref()
+            .map(|path| open_trace(path, corpus, cache));
+        let mut model = Model::new(Target::Server(client.into()), trace.transpose()?);
+        (model.max_tokens, model.reasoning_effort) = (
+            self.max_tokens.map(NonZeroU64::get),
+            self.reasoning_effort.clone(),
+        );
+        Ok(Some(model))
     }
 
     /// With a model, each thread waits for one request at a time.
@@ -167,6 +180,26 @@ impl ModelArguments {
             Pace::computing(corpus.threads)
         }
     }
+}
+
+/// Its first line starts as one of a corpus of chats does, so all of that is read.
+fn is_trace(path: &Path) -> bool {
+    let first_line = || BufReader::new(File::open(path).ok()?).lines().next()?.ok();
+    path.is_file() && first_line().is_some_and(|line| line.contains(r#","verdict":"#))
+}
+
+fn open_trace(path: &PathBuf, corpus: Option<&[PathBuf]>, cache: PathBuf) -> Result<File> {
+    if !is_trace(path) {
+        protect_corpora(path, None)?;
+    }
+    check_outputs([path])?;
+    let is_new = !path.exists();
+    let trace = File::options().create(true).append(true).open(path);
+    let trace = trace.with_context(|| format!("cannot write {}", path.display()))?;
+    // Only once it exists does it show whether it lies in a folder that is read.
+    protect_inputs(path, corpus, &[cache])
+        .inspect_err(|_| drop(is_new.then(|| std::fs::remove_file(path))))?;
+    Ok(trace)
 }
 
 /// Prints a result for each item. Returns whether any was an error.

@@ -26,6 +26,8 @@ struct Cues {
     doubts: Vec<String>,
     clause_breaks: Vec<String>,
     leading: Vec<String>,
+    /// They only style what is in their braces.
+    wrappers: Vec<String>,
 }
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| {
@@ -46,6 +48,8 @@ pub enum Invalid {
     Ambiguous,
     #[error("that option is ruled out")]
     Eliminated,
+    #[error("it is a refusal")]
+    Refusal,
 }
 
 /// A, B, …, Z, AA, AB, …
@@ -71,13 +75,19 @@ fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
+fn unwrapped(text: String) -> String {
+    CUES.wrappers.iter().fold(text, |text, wrapper| {
+        text.replace(&format!("\\{wrapper}{{"), "{")
+    })
+}
+
 /// The reply without its thoughts.
 fn visible(reply: &str) -> Result<String, Invalid> {
     let text = reply.rsplit("</think>").next().unwrap_or_default();
     match text[text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES))..].trim() {
         _ if text.contains("<think>") => Err(Invalid::Unfinished),
         "" => Err(Invalid::Empty),
-        text => Ok(text.nfkc().collect()),
+        text => Ok(unwrapped(text.nfkc().collect())),
     }
 }
 
@@ -349,6 +359,10 @@ mod tests {
         assert_eq!(
             free_answer(r#"{"answer": "basket"}"#).as_deref(),
             Ok("basket")
+        );
+        assert_eq!(
+            free_answer(r"$\boxed{\text{red box}}$").as_deref(),
+            Ok("red box")
         );
         assert_eq!(free_answer("Sorry, I cannot tell."), Err(Invalid::Missing));
     }

@@ -1,9 +1,9 @@
-//! The target model: what is sent to it, and what becomes of its replies and failures.
+//! The target model: what is sent to it, and what becomes of its replies.
 
-use crate::mock_server::{Response, Server, error, says};
+use crate::mock_server::{Response, Server, says};
 use crate::support::{Scratch, json_lines, read};
 use serde_json::{Value, json};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 
 pub const RULES: &str = r#"tom 1;
@@ -27,7 +27,7 @@ pub fn folder(rules: &str, stories: &[&str]) -> Scratch {
         .file("items.jsonl", json_lines(&items))
 }
 
-fn solve(server: &Server) -> String {
+pub fn solve(server: &Server) -> String {
     format!("solve --rules rules.tom items.jsonl {}", server.flags())
 }
 
@@ -96,65 +96,6 @@ fn an_item_that_is_too_much_work_for_the_rules_is_sent() {
 }
 
 #[test]
-fn passing_failures_are_retried() {
-    let server = Server::new(|number, _| match number {
-        0 => Response::Raw(429, "retry-after: 0\r\n", "slow down".into()),
-        1 => Response::Raw(500, "retry-after-ms: 1\r\n", String::new()),
-        2 => Response::Drop,
-        3 => Response::Raw(200, "", "{\"choices\": [".into()),
-        _ => says("B"),
-    });
-    let run = folder(RULES, &["hard"])
-        .run(&format!("{} --retries 4", solve(&server)))
-        .exits(0);
-    assert_eq!(
-        (run.column("answer"), server.requests().len()),
-        (json!(["box"]), 5)
-    );
-}
-
-#[test]
-fn a_pause_that_is_too_long_is_not_waited_for() {
-    let server = Server::new(|_, _| {
-        Response::Raw(
-            429,
-            "retry-after: Fri, 01 Jan 2100 00:00:00 GMT\r\n",
-            String::new(),
-        )
-    });
-    folder(RULES, &["hard"])
-        .run(&solve(&server))
-        .exits(1)
-        .says("429");
-    assert_eq!(server.requests().len(), 1);
-}
-
-#[test]
-fn a_failure_is_one_items_error_and_is_not_cached_or_scored() {
-    let server = Server::new(|number, request| match request.text() {
-        text if number < 3 && text.contains("slow") => Response::Hang,
-        text if number < 3 && text.contains("broken") => error(500, "out of memory"),
-        _ => says("B"),
-    });
-    let folder = folder(RULES, &["slow", "hard", "broken"]);
-    let command = format!("{} --retries 0 --timeout 1", solve(&server));
-    let report = folder
-        .run(&format!("{} --json", command.replace("solve", "eval")))
-        .exits(1)
-        .says("out of memory")
-        .json();
-    assert_eq!(
-        (&report["errors"], &report["accuracy"]),
-        (&json!(2), &json!(1.0))
-    );
-    assert_eq!(
-        folder.run(&command).exits(0).column("status"),
-        json!(["model", "model", "model"])
-    );
-    assert_eq!(server.requests().len(), 5);
-}
-
-#[test]
 fn a_reply_that_is_no_answer_is_asked_for_again_and_never_credited() {
     let server = Server::new(|number, request| match number {
         _ if request.text().contains("mute") => says(""),
@@ -163,7 +104,10 @@ fn a_reply_that_is_no_answer_is_asked_for_again_and_never_credited() {
         _ => says("C"),
     });
     let run = folder(RULES, &["never tin", "mute"])
-        .run(&format!("{} --concurrency 1", solve(&server)))
+        .run(&format!(
+            "{} --concurrency 1 --max-tokens 256",
+            solve(&server)
+        ))
         .exits(0);
     assert_eq!(
         (run.column("status"), run.column("answer")),
@@ -183,65 +127,6 @@ fn a_reply_that_is_no_answer_is_asked_for_again_and_never_credited() {
 }
 
 #[test]
-fn a_bad_key_or_model_or_quota_stops_the_run_and_the_key_stays_secret() {
-    for (status, body, message) in [
-        (401, "bad key sk-secret-key", "refuses the key"),
-        (404, "no", "no model"),
-        (429, "insufficient_quota", "quota"),
-    ] {
-        let (server, folder) = (
-            Server::new(move |_, _| error(status, body)),
-            folder(RULES, &["hard"; 30]),
-        );
-        let arguments = format!("{} --concurrency 1 --trace trace.jsonl", solve(&server));
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tomc"));
-        let output = command
-            .current_dir(folder.path())
-            .args(arguments.split(' '))
-            .env("TOMC_API_KEY", "sk-secret-key")
-            .output()
-            .unwrap();
-        let stderr = String::from_utf8(output.stderr).unwrap();
-        assert!(
-            output.status.code() == Some(2)
-                && stderr.contains(message)
-                && !stderr.contains("sk-secret"),
-            "{stderr}"
-        );
-        assert!(
-            matches!(&server.requests()[..], [only] if only.head.contains("Bearer sk-secret-key"))
-        );
-    }
-}
-
-#[test]
-fn parameters_that_a_server_refuses_are_left_out() {
-    let server = Server::new(|_, request| {
-        match ["max_tokens", "temperature", "response_format"]
-            .iter()
-            .find(|name| !request.body[name].is_null())
-        {
-            Some(&"max_tokens") => error(
-                400,
-                "max_tokens is not supported; use max_completion_tokens",
-            ),
-            Some(name) => error(400, &format!("unsupported parameter: {name}")),
-            None => says("B"),
-        }
-    });
-    folder(RULES, &["hard", "hard"])
-        .run(&format!("{} --concurrency 1", solve(&server)))
-        .exits(0);
-    assert_eq!(
-        (
-            server.requests().len(),
-            &server.requests()[4].body["max_completion_tokens"]
-        ),
-        (5, &json!(256))
-    );
-}
-
-#[test]
 fn a_kill_loses_only_what_was_in_flight() {
     let (reached, third) = mpsc::channel();
     let server = Server::new(move |number, _| {
@@ -255,10 +140,8 @@ fn a_kill_loses_only_what_was_in_flight() {
         folder(RULES, &["hard"; 5]),
         format!("{} --concurrency 1", solve(&server)),
     );
-    let mut first = Command::new(env!("CARGO_BIN_EXE_tomc"));
-    let mut first = first
-        .current_dir(folder.path())
-        .args(command.split(' '))
+    let mut first = folder
+        .command(&command)
         .stdout(Stdio::null())
         .spawn()
         .unwrap();
@@ -277,28 +160,6 @@ fn a_kill_loses_only_what_was_in_flight() {
         ),
         (&json!(5), &json!(500), 6)
     );
-}
-
-#[test]
-fn budgets_are_never_passed() {
-    for (limit, calls) in [
-        ("--max-calls 3", 3),
-        ("--max-cost 300 --price-in 0 --price-out 1000000", 5),
-    ] {
-        let server = Server::new(|_, _| says("B"));
-        let run = folder(RULES, &["hard"; 9])
-            .run(&format!("{} {limit}", solve(&server)))
-            .exits(0)
-            .says("limit on");
-        assert_eq!(server.requests().len(), calls, "{limit}");
-        assert_eq!(
-            run.lines()
-                .iter()
-                .filter(|line| line["status"] == "unresolved")
-                .count(),
-            9 - calls
-        );
-    }
 }
 
 #[test]
@@ -417,25 +278,4 @@ fn the_bundled_packs_reason_on_from_a_sentence_that_the_model_reads() {
         (run.column("answer"), server.requests().len()),
         (json!(["box", "basket"]), 1)
     );
-}
-
-#[test]
-fn no_output_replaces_an_input_and_no_other_file_becomes_a_cache() {
-    let (server, folder) = (
-        Server::new(|_, _| says("B")),
-        folder(RULES, &["hard"]).file("notes.txt", "my notes, at some length ".repeat(9)),
-    );
-    folder
-        .run(&format!("{} --trace items.jsonl", solve(&server)))
-        .exits(2)
-        .says("is an input");
-    folder
-        .run("eval --rules rules.tom items.jsonl --html rules.tom")
-        .exits(2)
-        .says("is an input");
-    folder
-        .run(&solve(&server).replace("replies.sqlite", "notes.txt"))
-        .exits(2)
-        .says("cannot use notes.txt as the cache");
-    assert!(read(&folder.path().join("notes.txt")).starts_with("my notes"));
 }

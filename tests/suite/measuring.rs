@@ -1,7 +1,7 @@
 //! Baselines, ablations, saved runs and the page.
 
 use crate::fallback::{RULES, folder};
-use crate::mock_server::{Server, says};
+use crate::mock_server::{Server, error, says};
 use crate::support::{Scratch, read, repository, tomc_in};
 use serde_json::json;
 
@@ -44,6 +44,48 @@ fn the_baseline_shows_what_the_scaffold_fixed_broke_and_saved() {
         json!([1, 2, 1.0, 330])
     );
     assert_eq!(baseline["routes_where_model_is_better"]["easy"]["items"], 3);
+}
+
+#[test]
+fn the_baseline_compares_only_items_that_both_sides_ran() {
+    let server = Server::new(|_, _| says("A"));
+    let (folder, command) = (
+        folder(RULES, &["plainly box"; 9]),
+        format!("{EVAL} {} --baseline", server.flags()),
+    );
+    let report = folder
+        .run(&format!("{command} --max-calls 2 --json"))
+        .exits(0)
+        .json();
+    assert_eq!(
+        json!([report["baseline"]["fixed"], report["left_out_of_baseline"]]),
+        json!([2, {"unsent": 7, "failed": 0}])
+    );
+    folder
+        .run(&format!("{command} --offline"))
+        .exits(0)
+        .says("The baseline compares 2 items. Left out: 7");
+}
+
+#[test]
+fn a_baseline_that_fails_is_a_failure_of_the_run() {
+    let server = Server::new(|_, _| error(500, "out of memory"));
+    let report = folder(RULES, &["plainly box"; 15])
+        .run(&format!(
+            "{EVAL} {} --baseline --retries 0 --json",
+            server.flags()
+        ))
+        .exits(1)
+        .says("the baseline failed on")
+        .json();
+    assert_eq!(
+        json!([
+            report["accuracy"],
+            report["baseline"],
+            report["left_out_of_baseline"]["failed"]
+        ]),
+        json!([1.0, null, 15])
+    );
 }
 
 #[test]

@@ -3,15 +3,21 @@
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub enum Response {
     Says(String),
     Truncated(&'static str),
     /// A status, further header lines, and a body.
     Raw(u16, &'static str, String),
+    /// Events, with a pause before each.
+    Trickle(usize, Duration),
     /// Until the client gives up.
     Hang,
+    /// Likewise, and tells when the request is there and when it is gone.
+    Watched(Sender<()>),
     Drop,
 }
 
@@ -25,6 +31,10 @@ pub fn error(status: u16, message: &str) -> Response {
         "",
         json!({"error": {"message": message}}).to_string(),
     )
+}
+
+pub fn ok(body: Value) -> Response {
+    Response::Raw(200, "", body.to_string())
 }
 
 #[derive(Clone)]
@@ -127,6 +137,17 @@ fn respond(mut stream: TcpStream, response: Response) -> std::io::Result<()> {
         Response::Truncated(content) => completion(content, "length"),
         Response::Raw(status, headers, body) => (status, headers, body),
         Response::Hang => return stream.read(&mut [0]).map(drop),
+        Response::Watched(watcher) => {
+            let _ = (watcher.send(()), stream.read(&mut [0]), watcher.send(()));
+            return Ok(());
+        }
+        Response::Trickle(events, pause) => {
+            write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n")?;
+            return (0..events).try_for_each(|number| {
+                std::thread::sleep(pause);
+                write!(stream, "data: {number}\n\n")
+            });
+        }
         Response::Drop => return Ok(()),
     };
     write!(

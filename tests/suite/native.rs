@@ -2,8 +2,9 @@
 
 use crate::compatibility::released_packs;
 use crate::mock_server::{Server, says};
+use crate::outputs::appending;
 use crate::random_rules::Case;
-use crate::support::{Scratch, benchmarks, files_below, json_lines, read, repository};
+use crate::support::{Run, Scratch, benchmarks, files_below, json_lines, read, repository};
 use assert_cmd::Command;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -207,4 +208,11 @@ fn with_the_fallback() {
             .unwrap()
             .contains(r#""status":"model""#)
     );
+    let into_itself = std::process::Command::new(folder.path().join("solver"))
+        .arg(folder.path().join("items.jsonl"))
+        .stdout(appending(&folder, "items.jsonl"))
+        .output();
+    Run::from(into_itself.unwrap())
+        .exits(2)
+        .says("the output goes to it too");
 }

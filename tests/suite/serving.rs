@@ -1,170 +1,13 @@
-//! `serve`, through real connections on loopback.
+//! `serve` as a server: its own routes, the relay, guards and limits.
 
 use crate::mock_server::{self, Response, Server, says};
+use crate::served::{RESOLVED, Served, UNRESOLVED, asking, with};
 use crate::support::Scratch;
-use serde_json::{Value, json};
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use serde_json::json;
+use std::io::Read;
+use std::process::Command;
 use std::sync::mpsc;
-
-const RESOLVED: &str = "The cat ran to the hall. Where is the cat?\nA) shed\nB) hall";
-const UNRESOLVED: &str = "The cat vanished. Where is the cat?\nA) shed\nB) hall";
-
-struct Served {
-    child: Child,
-    url: String,
-    _folder: Scratch,
-}
-
-struct Reply {
-    status: u16,
-    answered_by: String,
-    body: String,
-}
-
-impl Reply {
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap()
-    }
-
-    fn content(&self) -> Value {
-        self.json()["choices"][0]["message"]["content"].clone()
-    }
-}
-
-impl Served {
-    fn start(flags: &str, token: &str) -> Self {
-        let (folder, mut command) = (
-            Scratch::with_pets(),
-            Command::new(env!("CARGO_BIN_EXE_tomc")),
-        );
-        command.args(
-            format!("serve --rules pets.tom --listen 127.0.0.1:0 {flags}").split_whitespace(),
-        );
-        command
-            .env("TOMC_SERVE_TOKEN", token)
-            .env("TOMC_API_KEY", "target-secret");
-        let mut child = command
-            .current_dir(folder.path())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let line = BufReader::new(child.stderr.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
-        Self {
-            url: line.strip_prefix("listening on ").expect(&line).to_owned(),
-            child,
-            _folder: folder,
-        }
-    }
-
-    /// Without a body, it is a GET.
-    fn send(&self, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
-        let agent = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .proxy(None)
-            .build()
-            .new_agent();
-        let request =
-            ureq::http::Request::builder().method(if body.is_empty() { "GET" } else { "POST" });
-        let request = headers.iter().fold(request, |request, (name, value)| {
-            request.header(*name, *value)
-        });
-        let mut response = agent
-            .run(
-                request
-                    .uri(format!("{}{path}", self.url))
-                    .body(body)
-                    .unwrap(),
-            )
-            .unwrap();
-        let header = response
-            .headers()
-            .get("x-tomc-answered-by")
-            .map_or("", |value| value.to_str().unwrap());
-        let (status, answered_by) = (response.status().as_u16(), header.to_owned());
-        Reply {
-            status,
-            answered_by,
-            body: response.body_mut().read_to_string().unwrap(),
-        }
-    }
-
-    fn chat(&self, request: &Value) -> Reply {
-        self.send("/v1/chat/completions", &[], &request.to_string())
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        drop((self.child.kill(), self.child.wait()));
-    }
-}
-
-fn asking(prompt: &str) -> Value {
-    json!({"model": "any", "messages": [{"role": "user", "content": prompt}]})
-}
-
-fn with(mut request: Value, key: &str, value: Value) -> Value {
-    request[key] = value;
-    request
-}
-
-#[test]
-fn the_rules_answer_in_the_format_that_is_asked_for() {
-    let served = Served::start("", "");
-    for (prompt, expected) in [
-        (RESOLVED.to_owned(), "B"),
-        (
-            "The cat ran to the hall. Where is the cat?".to_owned(),
-            "hall",
-        ),
-        (
-            "The cat ran to the hall. Where is the cat? (a) shed (b) hall".to_owned(),
-            "b",
-        ),
-        (
-            format!("Answer the following question. Reply with 'ANSWER: $LETTER'.\n\n{RESOLVED}"),
-            "ANSWER: B",
-        ),
-        (
-            format!("{RESOLVED}\nRemember to put your answer in \\boxed{{}}."),
-            "\\boxed{B}",
-        ),
-        (
-            format!("{RESOLVED}\nReply with <answer></answer> tags."),
-            "<answer>B</answer>",
-        ),
-        (
-            format!("{RESOLVED}\nReply with {{\"choice\": \"X\"}}."),
-            r#"{"choice": "B"}"#,
-        ),
-    ] {
-        let reply = served.chat(&asking(&prompt));
-        assert_eq!(
-            (reply.content(), reply.answered_by.as_str()),
-            (json!(expected), "rules"),
-            "{prompt}"
-        );
-    }
-    let schema = json!({"type": "json_schema", "json_schema": {"schema": {"properties": {"room": {"enum": ["shed", "hall"]}}}}});
-    assert_eq!(
-        served
-            .chat(&with(asking(RESOLVED), "response_format", schema))
-            .content(),
-        r#"{"room":"hall"}"#
-    );
-    let events = served
-        .chat(&with(asking(RESOLVED), "stream", json!(true)))
-        .body;
-    assert!(
-        events.contains(r#""delta":{"role":"assistant","content":"B"}"#)
-            && events.ends_with("data: [DONE]\n\n")
-    );
-}
+use std::time::Duration;
 
 #[test]
 fn without_a_target_the_rest_is_an_error_and_all_is_counted() {
@@ -294,4 +137,97 @@ fn a_waiting_request_holds_up_no_other_and_survives_the_signal_to_stop() {
         assert_eq!(waiting.join().unwrap().content(), "late");
     });
     assert!(served.child.wait().unwrap().success());
+}
+
+#[test]
+fn the_servers_own_name_stands_for_the_targets_on_every_route() {
+    let target = Server::new(|_, _| says("A"));
+    let served = Served::start(&target.flags(), "");
+    served.chat(&with(asking(UNRESOLVED), "model", json!("tomc")));
+    served.post(
+        "/v1/embeddings?dimensions=3",
+        &json!({"model": "tomc", "input": "tomc"}),
+    );
+    served.send("/v1/files", &[], "");
+    assert_eq!(served.send("/v1/%2e%2e/admin", &[], "").status, 400);
+    let [chat, embeddings, files] = &target.requests()[..] else {
+        panic!("not three requests")
+    };
+    assert_eq!(chat.body["model"], "small");
+    assert_eq!(embeddings.body, json!({"model": "small", "input": "tomc"}));
+    assert!(
+        embeddings
+            .head
+            .starts_with("POST /v1/embeddings?dimensions=3 ")
+            && files.head.starts_with("GET /v1/files ")
+    );
+}
+
+#[test]
+fn an_item_is_explained_and_the_items_of_one_body_are_bounded() {
+    let (served, item) = (Served::start("", ""), json!({"prompt": RESOLVED}));
+    let explained = served.post("/explain", &item).json();
+    assert_eq!(explained["answer"], "hall");
+    assert!(
+        explained["proof"].to_string().contains("went(cat, hall)"),
+        "{explained}"
+    );
+    for (path, most) in [("/explain", 100), ("/solve", 10_000)] {
+        let status = |count| served.post(path, &json!(vec![&item; count])).status;
+        assert_eq!([status(most), status(most + 1)], [200, 413]);
+    }
+}
+
+#[test]
+fn the_timeout_cuts_a_silent_target_and_not_a_flowing_stream() {
+    let target = Server::new(|number, _| match number {
+        0 => Response::Trickle(60, Duration::from_millis(50)),
+        _ => Response::Hang,
+    });
+    let served = Served::start(&format!("{} --timeout 2", target.flags()), "");
+    assert!(
+        served
+            .chat(&asking(UNRESOLVED))
+            .body
+            .ends_with("data: 59\n\n")
+    );
+    assert_eq!(served.chat(&asking(UNRESOLVED)).status, 502);
+}
+
+/// What the server says before it closes the connection.
+fn last_words(mut stream: std::net::TcpStream) -> String {
+    let mut words = String::new();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
+    stream.read_to_string(&mut words).unwrap();
+    words
+}
+
+fn head(path: &str, length: usize) -> String {
+    format!("POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}\r\n\r\n")
+}
+
+#[test]
+fn silent_connections_are_closed() {
+    let served = Served::start("--read-timeout 0.5", "");
+    let streams = ["", "POST /solve HT", &head("/solve", 9)].map(|said| served.connect(said));
+    let [silent, _, without_body] = streams.map(last_words);
+    assert!(silent.is_empty() && without_body.contains("body_too_slow"));
+}
+
+#[test]
+fn a_client_that_leaves_frees_its_place_at_the_target() {
+    let (watcher, events) = mpsc::channel();
+    let target = Server::new(move |_, _| Response::Watched(watcher.clone()));
+    let (served, body) = (
+        Served::start(&target.flags(), ""),
+        asking(UNRESOLVED).to_string(),
+    );
+    let client = served.connect(&(head("/v1/chat/completions", body.len()) + &body));
+    events.recv().unwrap();
+    drop(client);
+    events
+        .recv_timeout(Duration::from_secs(60))
+        .expect("the request to the target ends");
 }

@@ -3,6 +3,7 @@
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 /// What one run of `tomc` left.
 #[derive(Debug)]
@@ -10,6 +11,22 @@ pub struct Run {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+        let code = output
+            .status
+            .code()
+            .unwrap_or_else(|| panic!("tomc was killed: {stderr}"));
+        Self {
+            code,
+            stdout,
+            stderr,
+        }
+    }
 }
 
 impl Run {
@@ -51,9 +68,9 @@ impl Run {
     }
 }
 
-/// Runs `tomc` in a folder. The arguments are split at blanks.
-pub fn tomc_in(folder: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Run {
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tomc"));
+/// `tomc` in a folder. The arguments are split at blanks.
+fn command_in(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tomc"));
     // The user's own cache stays out of it.
     let home = if folder.starts_with(repository("")) {
         Path::new(env!("CARGO_TARGET_TMPDIR"))
@@ -62,24 +79,15 @@ pub fn tomc_in(folder: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Run
     };
     command
         .env("HOME", home)
-        .env("XDG_CACHE_HOME", home.join(".cache"));
-    let output = command
+        .env("XDG_CACHE_HOME", home.join(".cache"))
         .current_dir(folder)
-        .args(arguments.split_whitespace())
-        .write_stdin(input)
-        .output()
-        .unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    let (stdout, stderr) = (text(output.stdout), text(output.stderr));
-    let code = output
-        .status
-        .code()
-        .unwrap_or_else(|| panic!("`tomc {arguments}` was killed: {stderr}"));
-    Run {
-        code,
-        stdout,
-        stderr,
-    }
+        .args(arguments.split_whitespace());
+    command
+}
+
+pub fn tomc_in(folder: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Run {
+    let mut command = assert_cmd::Command::from_std(command_in(folder, arguments));
+    command.write_stdin(input).output().unwrap().into()
 }
 
 /// A folder that is removed after the test.
@@ -104,6 +112,26 @@ impl Scratch {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
         self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        read(&self.path().join(name))
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        command_in(self.path(), arguments)
+    }
+
+    /// `prepare` may set the environment, or redirect.
+    pub fn run_with(
+        &self,
+        arguments: &str,
+        prepare: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Run {
+        prepare(&mut self.command(arguments))
+            .output()
+            .unwrap()
+            .into()
     }
 
     pub fn run(&self, arguments: &str) -> Run {

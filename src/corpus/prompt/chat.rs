@@ -77,7 +77,9 @@ pub fn split_chat(messages: &[Json]) -> Result<Prompt, &'static str> {
         let is_reply = std::mem::take(&mut follows_example) && role == "assistant";
         if role == "user" && split(&text).is_ok() && is_example(&text, &last, &prompt) {
             follows_example = true;
-        } else if !is_reply {
+        } else if is_reply {
+            prompt.example_reply = text;
+        } else {
             if !only_instructs(&text, &told) {
                 return Err(MAY_ADD);
             }

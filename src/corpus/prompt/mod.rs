@@ -28,6 +28,8 @@ pub struct Prompt {
     pub first_letter: Option<char>,
     /// What it says about how to answer.
     pub instructions: String,
+    /// The reply of the last worked example before it.
+    pub example_reply: String,
 }
 
 /// Parts the sentences with which a harness says how to answer from the rest.
@@ -171,9 +173,14 @@ fn after_examples(text: &str) -> Option<Prompt> {
     let mut breaks = text.rmatch_indices("\n\n").map(|(at, _)| at);
     let end = breaks.find(|&at| text[..at].lines().next_back().is_some_and(is_answer_line))?;
     let (examples, last) = (&text[..end], text[end..].trim());
-    split_item(last)
+    let prompt = split_item(last)
         .ok()
-        .filter(|prompt| chat::is_example(examples, last, prompt))
+        .filter(|prompt| chat::is_example(examples, last, prompt))?;
+    let example_reply = after_label(examples.lines().next_back()?, &CUES.answer_labels)?.to_owned();
+    Some(Prompt {
+        example_reply,
+        ..prompt
+    })
 }
 
 /// The error says why the text is no item.

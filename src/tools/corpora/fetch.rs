@@ -1,6 +1,7 @@
 //! Downloads a public benchmark, checked against the checksums of a manifest.
 
 use crate::model::client::digest;
+use crate::model::network;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -39,10 +40,11 @@ impl File {
         let url = format!("{}/{}", mirror.trim_end_matches('/'), self.address);
         let mut bytes = Vec::new();
         let mut read = || {
-            let response = ureq::get(&url)
-                .config()
+            let response = network::agent_for(&url.parse()?)?
                 .timeout_global(Some(TIMEOUT))
                 .build()
+                .new_agent()
+                .get(&url)
                 .call()?;
             anyhow::Ok(
                 response

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::path::Path;
 
-const FORMAT: &str = "tomc-run";
+pub const FORMAT: &str = "tomc-run";
 const VERSION: u64 = 1;
 const MOST_CHANGES_PRINTED: usize = 50;
 
@@ -62,6 +62,16 @@ impl Manifest {
             price_out,
             ..
         } = model;
+        let mut settings = json!({"offline": offline, "concurrency": concurrency, "timeout": model.timeout.as_secs_f64(), "retries": retries});
+        // Runs of the first release lack these keys, and should not differ for that.
+        model
+            .max_tokens
+            .iter()
+            .for_each(|limit| settings["max_tokens"] = json!(limit));
+        model
+            .reasoning_effort
+            .iter()
+            .for_each(|effort| settings["reasoning_effort"] = json!(effort));
         Self {
             tomc: env!("CARGO_PKG_VERSION").to_owned(),
             rules: digest(rules.concat()),
@@ -77,7 +87,7 @@ impl Manifest {
                     .as_ref()
                     .map(|name| json!({"name": name, "base_url": model.base_url}))
             ),
-            settings: json!({"offline": offline, "concurrency": concurrency, "timeout": model.timeout.as_secs_f64(), "retries": retries}),
+            settings,
             budgets: json!({"max_calls": max_calls, "max_cost": max_cost, "price_in": price_in, "price_out": price_out}),
         }
     }
@@ -129,6 +139,8 @@ pub struct Comparison {
     pub differs_in: Vec<String>,
     /// Items that only one run has.
     pub unpaired: usize,
+    /// Items for which one run has not sent a request. They are left out too.
+    pub unsent: usize,
     pub changed: Vec<Change>,
 }
 
@@ -139,6 +151,7 @@ pub fn compare(a: &SavedRun, b: &SavedRun) -> Result<Comparison> {
         .iter()
         .for_each(|outcome| waiting.entry(&outcome.item).or_default().push_back(outcome));
     let (mut pairs, mut changed, mut paired) = (Pairs::default(), Vec::new(), 0);
+    let mut unsent = 0;
     for before in &a.outcomes {
         let Some(after) = waiting
             .get_mut(before.item.as_str())
@@ -149,9 +162,13 @@ pub fn compare(a: &SavedRun, b: &SavedRun) -> Result<Comparison> {
         paired += 1;
         pairs.add(
             before.group,
-            before.trial.strictly_right(),
-            after.trial.strictly_right(),
+            before.trial.comparable(),
+            after.trial.comparable(),
         );
+        if before.trial.unsent || after.trial.unsent {
+            unsent += 1;
+            continue;
+        }
         if (before.trial.status, &before.trial.choice) != (after.trial.status, &after.trial.choice)
         {
             changed.push(Change {
@@ -175,6 +192,7 @@ pub fn compare(a: &SavedRun, b: &SavedRun) -> Result<Comparison> {
         effect,
         differs_in: differs_in.collect(),
         unpaired: a.outcomes.len() + b.outcomes.len() - 2 * paired,
+        unsent,
         changed,
     })
 }
@@ -185,6 +203,7 @@ impl fmt::Display for Comparison {
             effect,
             differs_in,
             unpaired,
+            unsent,
             changed,
         } = self;
         let row = [
@@ -218,6 +237,13 @@ impl fmt::Display for Comparison {
             "{} changed, and only one run has {unpaired}.",
             counted(changed.len(), "item")
         )?;
+        if *unsent > 0 {
+            writeln!(
+                out,
+                "Left out: {} that one run did not send to the model.",
+                counted(*unsent, "item")
+            )?;
+        }
         let cell = |trial: &Trial| {
             let mark = trial
                 .strictly_right()

@@ -8,10 +8,10 @@ use crate::engine::Solver;
 use crate::interpreter::Executable;
 use crate::model::budget::Prices;
 use crate::model::client::Fatal;
-use crate::model::consult::{Model, Techniques, result_line};
+use crate::model::consult::{Model, Record, Techniques, result_line};
 use crate::stream::grading::Grader;
 use crate::stream::{
-    CorpusArguments, LabelledLine, Loaded, Pace, Readers, ResultLine, Status, map_at_pace,
+    CorpusArguments, LabelledLine, Loaded, Pace, Readers, ResultLine, Solved, Status, map_at_pace,
     solve_record,
 };
 use crate::tools::author::explain::Explainer;
@@ -107,7 +107,9 @@ impl Worker<'_> {
             let solved = solve_record(solver, loaded.clone(), place, model.is_some());
             let consulted = settle(solver, &solved, variant.techniques)?;
             let line = result_line(&solved, &consulted, &variant.program.tables);
-            variants.push(Trial::new(&line, loaded.as_ref().ok(), &self.grader));
+            variants.push(
+                Trial::new(&line, loaded.as_ref().ok(), &self.grader).after(consulted.as_ref()),
+            );
         }
         let solved = solve_record(&mut self.explainer.solver, loaded, place, model.is_some());
         let consulted = settle(&mut self.explainer.solver, &solved, Techniques::default())?;
@@ -117,6 +119,7 @@ impl Worker<'_> {
             variants,
             ..Outcome::new(&line, item, corpus, &self.grader)
         };
+        outcome.trial = outcome.trial.after(consulted.as_ref());
         let record = consulted.as_ref().map(|consulted| &consulted.record);
         (outcome.invalid, outcome.repaired) =
             record.map_or((0, 0), |record| (record.invalid, record.repaired));
@@ -124,12 +127,8 @@ impl Worker<'_> {
             let line = result_line(&solved, &consulted, &program.tables);
             outcome.result = serde_json::json!(LabelledLine::new(line, item, &self.grader));
         }
-        if let (Some(item), true) = (item, self.plan.keep_details) {
-            outcome.detail = Detail::new(
-                item,
-                &mut self.explainer,
-                record.map_or(&[], |record| &record.exchanges),
-            );
+        if self.plan.keep_details {
+            outcome.detail = self.detail(&solved, record);
         }
         if let (Some(item), Some(model), true) = (item, model, self.plan.baseline) {
             let alone = model.alone(item)?;
@@ -140,8 +139,37 @@ impl Worker<'_> {
                 ..line
             };
             alone.amend(&mut line);
-            outcome.baseline = Some(Trial::new(&line, Some(item), &self.grader));
+            outcome.baseline =
+                Some(Trial::new(&line, Some(item), &self.grader).after(Some(&alone)));
+            outcome.baseline_error = line.reason.filter(|_| line.status == Status::Error);
+            if let Some(detail) = &mut outcome.detail {
+                detail.bare_exchanges = alone.record.exchanges;
+            }
         }
         Ok(outcome)
+    }
+
+    /// The solver must still hold the item.
+    fn detail(&mut self, solved: &Solved, record: Option<&Record>) -> Option<Detail> {
+        let (item, _) = solved.as_ref().ok()?;
+        let explanation = match record.and_then(|record| record.resumed.as_ref()) {
+            Some(verdict) => self.explainer.explain_held(verdict, &item.options),
+            None => self.explainer.explain(item.texts()),
+        };
+        let unaided = ResultLine::new(solved, &self.plan.program.tables);
+        Some(Detail {
+            item: item.clone(),
+            unaided: (
+                Trial::new(&unaided, Some(item), &self.grader),
+                unaided.margin,
+            ),
+            explanation: explanation
+                .map(|explanation| self.explainer.html(item.texts(), &explanation))
+                .unwrap_or_default(),
+            exchanges: record
+                .map(|record| record.exchanges.clone())
+                .unwrap_or_default(),
+            bare_exchanges: Vec::new(),
+        })
     }
 }

@@ -2,10 +2,9 @@
 
 use crate::corpus::{Id, Item, Place};
 use crate::model::client::digest;
-use crate::model::consult::Exchange;
+use crate::model::consult::{Conclusion, Consulted, Exchange};
 use crate::stream::grading::Grader;
 use crate::stream::{ResultLine, Status, Usage};
-use crate::tools::author::explain::Explainer;
 use crate::tools::corpora::split::group_of;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -19,6 +18,9 @@ pub struct Trial {
     /// Whether that is the label. `None` without a label, and after an error.
     pub right: Option<bool>,
     pub usage: Usage,
+    /// Whether it needed a request that was not sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unsent: bool,
 }
 
 impl Trial {
@@ -32,7 +34,18 @@ impl Trial {
             choice: choice.map(str::to_owned),
             right,
             usage: line.usage.unwrap_or_default(),
+            unsent: false,
         }
+    }
+
+    pub fn after(self, consulted: Option<&Consulted>) -> Self {
+        let unsent = consulted.is_some_and(|it| matches!(it.conclusion, Conclusion::Unsent(_)));
+        Self { unsent, ..self }
+    }
+
+    /// For a comparison, in which only an item that has run to its end counts.
+    pub fn comparable(&self) -> Option<bool> {
+        self.strictly_right().filter(|_| !self.unsent)
     }
 
     /// An unresolved item is wrong, whatever its guess.
@@ -59,6 +72,8 @@ pub struct Outcome {
     pub invalid: usize,
     pub repaired: usize,
     pub baseline: Option<Trial>,
+    #[serde(skip)]
+    pub baseline_error: Option<String>,
     /// One for each ablation.
     #[serde(skip)]
     pub variants: Vec<Trial>,
@@ -69,28 +84,18 @@ pub struct Outcome {
     pub detail: Option<Detail>,
 }
 
-/// What an item opens to on the HTML page.
+/// What the HTML page shows of an item, beyond its outcome.
 #[derive(Clone, Debug, Serialize)]
 pub struct Detail {
-    pub question: String,
-    label: Option<String>,
+    #[serde(skip)]
+    pub item: Item,
+    /// What the rules make of it without a model, and their margin.
+    #[serde(skip)]
+    pub unaided: (Trial, Option<f64>),
     /// In HTML.
-    explanation: String,
-    exchanges: Vec<Exchange>,
-}
-
-impl Detail {
-    pub fn new(item: &Item, explainer: &mut Explainer, exchanges: &[Exchange]) -> Option<Self> {
-        let explanation = explainer
-            .explain((&item.story, &item.question, &item.options))
-            .ok()?;
-        Some(Self {
-            question: item.question.clone(),
-            label: item.answer.clone(),
-            explanation: explainer.html(item.texts(), &explanation),
-            exchanges: exchanges.to_vec(),
-        })
-    }
+    pub explanation: String,
+    pub exchanges: Vec<Exchange>,
+    pub bare_exchanges: Vec<Exchange>,
 }
 
 fn item_digest(item: &Item) -> String {
@@ -121,6 +126,7 @@ impl Outcome {
             invalid: 0,
             repaired: 0,
             baseline: None,
+            baseline_error: None,
             variants: Vec::new(),
             result: Default::default(),
             detail: None,

@@ -69,15 +69,17 @@ impl Builder {
                     reasoning_effort: effort.clone(),
                     ..Request::default()
                 };
-                let reply = match client.complete(&request) {
+                let reply = match client.complete(&request, false) {
                     Ok(reply) => reply,
                     Err(Failure::Withheld(limit)) => {
                         return Ok(Attempt::silent(Revision::Withheld(limit)));
                     }
-                    Err(Failure::Failed(problem)) => {
+                    Err(Failure::Failed(problem) | Failure::Rejected(problem)) => {
                         return Ok(Attempt::silent(Revision::Failed(problem)));
                     }
-                    Err(Failure::Fatal(fatal)) => bail!("the builder cannot be used: {fatal}"),
+                    Err(Failure::Fatal(fatal) | Failure::GivenUp(fatal)) => {
+                        bail!("the builder cannot be used: {fatal}")
+                    }
                 };
                 let scratch = tempfile::tempdir()?;
                 let folder = scratch.path().join(FOLDER);

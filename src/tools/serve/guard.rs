@@ -1,6 +1,7 @@
 //! Who may use the server.
 
-use super::{Refusal, Shared};
+use super::Shared;
+use super::refusal::Refusal;
 use anyhow::{Result, bail};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};

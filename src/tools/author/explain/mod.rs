@@ -17,6 +17,7 @@ pub use proof::Node;
 pub use timeline::Event;
 
 use super::ties::{Tie, ties};
+use crate::corpus::{BadRecord, Id, Item, Place};
 use crate::engine::Solver;
 use crate::engine::tables::{Checkpoint, DecisionKind, RelationId, Route};
 use crate::engine::{Fault, Texts, Verdict};
@@ -51,6 +52,33 @@ pub struct Explanation {
     pub facts: Vec<Node>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sentences: Vec<near::Sentence>,
+}
+
+/// An explanation of an item in a corpus.
+#[derive(Serialize)]
+pub struct Explained {
+    pub id: Id,
+    /// It is shown where the items are picked by their outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(flatten)]
+    pub explanation: Explanation,
+}
+
+impl Explained {
+    pub fn new(explainer: &mut Explainer, item: Item, place: &Place) -> Result<Self, BadRecord> {
+        match explainer.explain(item.texts()) {
+            Ok(explanation) => Ok(Self {
+                id: item.id,
+                label: None,
+                explanation,
+            }),
+            Err(fault) => Err(BadRecord {
+                id: item.id,
+                problem: format!("{place}: {fault}"),
+            }),
+        }
+    }
 }
 
 pub struct Explainer<'p> {

@@ -2,7 +2,7 @@
 
 mod tables;
 
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Trial};
 use super::statistics::{Difference, Groups, Pairs, interval};
 use crate::model::budget::Prices;
 use crate::stream::{Status, Usage};
@@ -143,9 +143,18 @@ pub struct Baseline {
     pub total: Difference,
     pub corpora: IndexMap<String, Difference>,
     pub usage: Usage,
+    /// On the items that are compared, as is the usage.
     pub tokens_saved: i64,
     /// On the items that the rules answered.
     pub routes_where_model_is_better: BTreeMap<String, Difference>,
+}
+
+/// The items that the scaffold and the bare model have not both run.
+#[derive(Debug, Default, Serialize)]
+pub struct LeftOut {
+    pub unsent: usize,
+    /// On which the bare model failed.
+    pub failed: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -169,8 +178,22 @@ pub struct Evaluation {
     pub tags: BTreeMap<String, BTreeMap<String, Score>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out_of_baseline: Option<LeftOut>,
+    /// The items that are unresolved because a request was not sent.
+    pub unsent: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ablations: Vec<Ablation>,
+}
+
+impl Evaluation {
+    /// Whether an item was an error, or the baseline has failed.
+    pub fn has_failures(&self) -> bool {
+        let has_failed = |left_out: &LeftOut| {
+            left_out.failed > 0 || (left_out.unsent > 0 && self.baseline.is_none())
+        };
+        self.total.tally.errors > 0 || self.left_out_of_baseline.as_ref().is_some_and(has_failed)
+    }
 }
 
 #[derive(Default)]
@@ -186,7 +209,10 @@ pub struct Scorer {
     corpora: IndexMap<String, Corpus>,
     routes: BTreeMap<String, (Tally, Pairs)>,
     tags: BTreeMap<String, BTreeMap<String, Tally>>,
-    baseline_usage: Usage,
+    /// Of the bare model and of the scaffold, on the items that both have run.
+    compared_usage: [Usage; 2],
+    left_out: Option<LeftOut>,
+    unsent: usize,
     /// With the number of items that the rules answered.
     ablations: Vec<(String, Pairs, usize, Usage)>,
 }
@@ -203,18 +229,18 @@ impl Scorer {
 
     pub fn add(&mut self, outcome: &Outcome) {
         let (right, alone) = (
-            outcome.trial.strictly_right(),
-            outcome
-                .baseline
-                .as_ref()
-                .and_then(|trial| trial.strictly_right()),
+            outcome.trial.comparable(),
+            outcome.baseline.as_ref().and_then(Trial::comparable),
         );
+        self.unsent += usize::from(outcome.trial.unsent);
         for corpus in [
             &mut self.total,
             self.corpora.entry(outcome.corpus.clone()).or_default(),
         ] {
             corpus.tally.add(outcome);
-            right
+            outcome
+                .trial
+                .strictly_right()
                 .into_iter()
                 .for_each(|right| corpus.groups.add(outcome.group, right.into()));
             corpus.baseline.add(outcome.group, alone, right);
@@ -235,13 +261,20 @@ impl Scorer {
                 values.entry(value.clone()).or_default().add(outcome);
             }
         }
-        outcome
-            .baseline
-            .iter()
-            .for_each(|trial| self.baseline_usage += trial.usage);
+        if let Some(bare) = &outcome.baseline {
+            let left_out = self.left_out.get_or_insert_default();
+            if bare.status == Status::Error {
+                left_out.failed += 1;
+            } else if bare.unsent || outcome.trial.unsent {
+                left_out.unsent += 1;
+            } else if outcome.trial.status != Status::Error {
+                self.compared_usage[0] += bare.usage;
+                self.compared_usage[1] += outcome.trial.usage;
+            }
+        }
         for ((_, pairs, answered, usage), trial) in self.ablations.iter_mut().zip(&outcome.variants)
         {
-            pairs.add(outcome.group, right, trial.strictly_right());
+            pairs.add(outcome.group, right, trial.comparable());
             *answered += usize::from(trial.status == Status::Rules);
             *usage += trial.usage;
         }
@@ -266,8 +299,8 @@ impl Scorer {
                 .iter()
                 .filter_map(|(name, corpus)| Some((name.clone(), corpus.baseline.difference()?)))
                 .collect(),
-            usage: self.baseline_usage,
-            tokens_saved: tokens(self.baseline_usage) - tokens(self.total.tally.usage),
+            usage: self.compared_usage[0],
+            tokens_saved: tokens(self.compared_usage[0]) - tokens(self.compared_usage[1]),
             routes_where_model_is_better: routes
                 .filter(|(_, effect)| effect.difference < 0.0)
                 .collect(),
@@ -301,6 +334,8 @@ impl Scorer {
                 .map(|(tag, values)| (tag, values.into_iter().map(plain).collect()))
                 .collect(),
             baseline,
+            left_out_of_baseline: self.left_out,
+            unsent: self.unsent,
             ablations: self.ablations.into_iter().filter_map(ablation).collect(),
         }
     }

@@ -1,6 +1,6 @@
 //! Lays the figures of an evaluation out as tables.
 
-use super::{Ablation, Baseline, Evaluation, Rates, Score, Tally};
+use super::{Ablation, Baseline, Evaluation, LeftOut, Rates, Score, Tally};
 use crate::stream::Usage;
 use crate::tools::measure::statistics::Difference;
 use crate::tools::report::{counted, share, table};
@@ -82,7 +82,7 @@ fn paired_rows<'a>(
 
 impl Evaluation {
     /// The tables about whole corpora.
-    pub fn headline(&self) -> Vec<Section> {
+    fn headline(&self) -> Vec<Section> {
         let several = self.corpora.len() > 1;
         let mut corpora: Vec<_> = self
             .corpora
@@ -176,10 +176,9 @@ impl Evaluation {
         ));
         sections
     }
-}
 
-impl fmt::Display for Evaluation {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+    /// The tables that have rows.
+    pub fn sections(&self) -> Vec<Section> {
         let header = |title| {
             vec![
                 title,
@@ -209,30 +208,42 @@ impl fmt::Display for Evaluation {
             ),
             (header("tag"), tags.collect()),
         ];
-        let sections = self
-            .headline()
+        self.headline()
             .into_iter()
             .chain(slices)
-            .filter(|(_, rows)| !rows.is_empty());
-        write!(
-            out,
-            "{}",
-            sections
-                .map(|(header, rows)| table(&header, 1, rows))
-                .collect::<Vec<_>>()
-                .join("\n")
-        )?;
+            .filter(|(_, rows)| !rows.is_empty())
+            .collect()
+    }
+
+    /// What the tables leave unsaid.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
         if let Some(Baseline {
             usage,
             tokens_saved,
             ..
         }) = &self.baseline
         {
-            writeln!(
-                out,
-                "\nThe scaffold saved {tokens_saved} of the bare model's {} tokens.",
+            notes.push(format!(
+                "The scaffold saved {tokens_saved} of the bare model's {} tokens.",
                 usage.tokens_in + usage.tokens_out
-            )?;
+            ));
+        }
+        if let Some(&LeftOut { unsent, failed }) = self
+            .left_out_of_baseline
+            .as_ref()
+            .filter(|it| it.unsent + it.failed > 0)
+        {
+            notes.push(format!(
+                "The baseline compares {}. Left out: {unsent} that one side did not send, and {failed} on which the bare model failed.",
+                counted(self.baseline.as_ref().map_or(0, |baseline| baseline.total.items), "item")
+            ));
+        }
+        if self.unsent > 0 {
+            notes.push(format!(
+                "Unresolved, and so wrong in the accuracies: {} not sent to the model.",
+                counted(self.unsent, "item")
+            ));
         }
         let Tally {
             items,
@@ -242,12 +253,25 @@ impl fmt::Display for Evaluation {
         } = self.total.tally;
         if labelled < items || items == 0 {
             let unlabelled = counted(items - labelled - errors, "item");
-            writeln!(
-                out,
-                "\nNot in the accuracies: {} and {unlabelled} without a label.",
+            notes.push(format!(
+                "Not in the accuracies: {} and {unlabelled} without a label.",
                 counted(errors, "error")
-            )?;
+            ));
         }
-        Ok(())
+        notes
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let tables: Vec<_> = self
+            .sections()
+            .into_iter()
+            .map(|(header, rows)| table(&header, 1, rows))
+            .collect();
+        write!(out, "{}", tables.join("\n"))?;
+        self.notes()
+            .iter()
+            .try_for_each(|note| writeln!(out, "\n{note}"))
     }
 }
