@@ -15,7 +15,7 @@ ITEMS = [
     ("fixed", SALLY, "Where will Sally look for the ball?", "basket"),
     ("broken", SALLY, "Where does Sally think the ball is?", "box"),
     ("asked", JUGGLED, "Where is the ball now?", "box"),
-    ("odd-question", SALLY, "Where will Sally wistfully yodel for the ball?", "basket"),
+    ("odd-question", SALLY, "Where does Sally think the ball is, yodelling aside?", "basket"),
     (MARKUP, MARKUP, MARKUP, "box"),
 ]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -32,7 +32,10 @@ def browser():
 @pytest.fixture
 def report(browser, command, target):
     """Evaluates two corpora, and opens the page."""
-    rows = [dict(zip(["id", "story", "question", "answer"], item)) | {"options": ["box", "basket"]} for item in ITEMS]
+    rows = [
+        {"id": name, "story": story, "question": question, "options": ["box", "basket"], "answer": answer}
+        for name, story, question, answer in ITEMS
+    ]
     corpora = {
         "few.jsonl": [row | {"tags": {"size": "few"}} for row in rows],
         "many.jsonl": [rows[0] | {"id": number, "story": SALLY.replace("Anne", "Tom")} for number in range(120)],
@@ -104,7 +107,7 @@ def test_an_item_has_its_names_the_bare_models_exchange_and_a_link(report):
 
 def test_unread_text_is_marked_in_a_story_and_in_a_question(report):
     page = report(with_model=False)
-    for name, part, word in [("asked", "story", "juggles"), ("odd-question", "question", "yodel")]:
+    for name, part, word in [("asked", "story", "juggles"), ("odd-question", "question", "aside")]:
         expect(opened(page, name).locator(f".{part} .unread", has_text=word)).to_be_visible()
 
 
@@ -123,7 +126,8 @@ def test_the_grid_marks_false_beliefs_and_steps_fold_and_point(report):
     item = opened(report(), "fixed")
     expect(item.locator(".timeline th")).to_contain_text(["Reality", "Sally"])
     expect(item.locator(".timeline .false")).to_have_text(["basket (false)"])
-    words = item.locator(".proof q:visible", has_text="basket").first
+    expect(item.locator(".story .matched").first).to_contain_text("put the ball")
+    words = item.locator(".proof summary q:visible", has_text="put the ball").first
     words.hover()
     assert "".join(item.locator(".pointed").all_text_contents()) == words.text_content()
     item.locator(".proof summary code").first.click()

@@ -106,6 +106,15 @@ fn the_benchmarks_own_graders_get_their_formats() {
             "the answer is (B)",
         ),
         (
+            &[(
+                "user",
+                &format!(
+                    "Finish your answer with \"the answer is (X)\".\n{example}\nAnswer: A\n\n{RESOLVED}\nAnswer:"
+                ),
+            )],
+            "the answer is (B)",
+        ),
+        (
             &[
                 ("system", "You are a helpful assistant."),
                 ("user", example),

@@ -77,6 +77,7 @@ pub fn split_chat(messages: &[Json]) -> Result<Prompt, &'static str> {
         let is_reply = std::mem::take(&mut follows_example) && role == "assistant";
         if role == "user" && split(&text).is_ok() && is_example(&text, &last, &prompt) {
             follows_example = true;
+            prompt.examples += &format!("\n{text}");
         } else if is_reply {
             prompt.example_reply = text;
         } else {

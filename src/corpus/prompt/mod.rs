@@ -28,7 +28,8 @@ pub struct Prompt {
     pub first_letter: Option<char>,
     /// What it says about how to answer.
     pub instructions: String,
-    /// The reply of the last worked example before it.
+    /// The worked examples before it, which may hold instructions too, and the last one's reply.
+    pub examples: String,
     pub example_reply: String,
 }
 
@@ -178,6 +179,7 @@ fn after_examples(text: &str) -> Option<Prompt> {
         .filter(|prompt| chat::is_example(examples, last, prompt))?;
     let example_reply = after_label(examples.lines().next_back()?, &CUES.answer_labels)?.to_owned();
     Some(Prompt {
+        examples: examples.to_owned(),
         example_reply,
         ..prompt
     })

@@ -52,8 +52,9 @@ fn instructions(prompt: &Prompt) -> String {
         .question
         .rsplit_once('?')
         .map_or("", |(_, rest)| rest);
-    let in_story = sentences(&prompt.story)
+    let in_story = [&prompt.examples, &prompt.story]
         .into_iter()
+        .flat_map(|text| sentences(text))
         .filter(|sentence| FORMATS.addresses_the_model.is_match(sentence));
     let parts: Vec<_> = in_story
         .chain([after_question, &prompt.instructions])

@@ -1,5 +1,6 @@
 //! An explanation in HTML, for notebooks and the evaluation page. The template escapes all text.
 
+use super::readings::Reading;
 use super::timeline::IN_DOUBT;
 use super::{Event, Explainer, Explanation, Node};
 use crate::engine::Texts;
@@ -38,6 +39,19 @@ fn steps(nodes: &[Node], edges: &mut FxHashSet<usize>) -> Json {
     nodes.iter().map(step).collect()
 }
 
+/// Marks the words on which a proof rests. A pack that reads events has no `extract` rule to show them.
+fn mark_grounds(nodes: &[Node], readings: &mut [Reading]) {
+    for node in nodes {
+        if node.from.is_empty() {
+            let plain = readings[node.bytes.clone()]
+                .iter_mut()
+                .filter(|reading| **reading == Reading::Plain);
+            plain.for_each(|reading| *reading = Reading::Matched);
+        }
+        mark_grounds(&node.from, readings);
+    }
+}
+
 /// A row for each event, and a column for each person.
 fn grid(timeline: &[Event]) -> Json {
     let people: IndexSet<_> = timeline
@@ -68,10 +82,11 @@ impl Explainer<'_> {
         let mut edges = FxHashSet::default();
         let [proof, failed] =
             [&explanation.proof, &explanation.failed].map(|nodes| steps(nodes, &mut edges));
-        let (document, readings) = (
+        let (document, mut readings) = (
             self.solver.document(),
             self.readings(explanation.route.as_deref()),
         );
+        mark_grounds(&explanation.proof, &mut readings);
         let pieces = |part: Range<usize>| {
             let starts = part.clone().filter(|&at| {
                 at == part.start || readings[at] != readings[at - 1] || edges.contains(&at)

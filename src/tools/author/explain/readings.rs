@@ -9,7 +9,7 @@ use serde::Serialize;
 #[serde(rename_all = "lowercase")]
 pub enum Reading {
     Plain,
-    /// An `extract` rule has found a fact in it.
+    /// A rule has found a fact in it.
     Matched,
     /// No rule reads it, or the rules abstain at it.
     Unread,
