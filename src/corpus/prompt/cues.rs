@@ -36,20 +36,37 @@ pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
         .filter(|word| !word.is_empty())
 }
 
-pub fn word_starts(text: &str) -> impl DoubleEndedIterator<Item = usize> {
-    let starts_word = move |&(at, letter): &(usize, char)| {
-        !letter.is_whitespace() && (at == 0 || text[..at].ends_with(char::is_whitespace))
-    };
-    text.char_indices().filter(starts_word).map(|(at, _)| at)
+fn starts_word(text: &str, at: usize) -> bool {
+    (at == 0 || text[..at].ends_with(char::is_whitespace))
+        && text[at..].starts_with(|c: char| !c.is_whitespace())
 }
 
-/// Where sentences and lines start.
+pub fn word_starts(text: &str) -> impl DoubleEndedIterator<Item = usize> {
+    text.split_whitespace()
+        .map(|word| word.as_ptr().addr() - text.as_ptr().addr())
+}
+
+/// Where sentences and lines start: at the first word after a stop, which closing quotes may follow.
 pub fn sentence_starts(text: &str) -> impl DoubleEndedIterator<Item = usize> {
-    word_starts(text).filter(|&at| {
-        let before = text[..at]
-            .trim_end_matches(|c: char| c.is_whitespace() && !matches!(c, '\n' | '\r'))
-            .trim_end_matches(['"', '”', '’', '\'']);
-        before.is_empty() || before.ends_with(['.', '!', '?', '\n', '\r'])
+    let is_stop = |byte| matches!(byte, b'.' | b'!' | b'?' | b'\n' | b'\r');
+    let first_word = move |rest: &str| {
+        let rest =
+            rest.trim_start_matches(|c: char| c.is_whitespace() && !matches!(c, '\n' | '\r'));
+        Some(text.len() - rest.len()).filter(|&at| starts_word(text, at))
+    };
+    let stops = text
+        .bytes()
+        .enumerate()
+        .filter_map(move |(at, byte)| is_stop(byte).then_some(at + 1));
+    std::iter::once(0).chain(stops).flat_map(move |at| {
+        let (rest, unquoted) = (
+            &text[at..],
+            text[at..].trim_start_matches(['"', '”', '’', '\'']),
+        );
+        let after_quotes = Some(unquoted).filter(|_| unquoted.len() < rest.len());
+        first_word(rest)
+            .into_iter()
+            .chain(after_quotes.and_then(first_word))
     })
 }
 
@@ -88,4 +105,15 @@ pub fn before_instruction(text: &str) -> (&str, &str) {
         .find(|&at| starts_with_cue(&text[at..], &CUES.instructions));
     let (text, instruction) = text.split_at(end.unwrap_or(text.len()));
     (text.trim(), instruction)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sentences_start_after_stops_quotes_and_line_breaks() {
+        assert_eq!(
+            super::sentences(" Al said “Go.” Bo paid 1.50!\r\n\"Why?\"\u{a0}Hm..."),
+            ["Al said “Go.”", "Bo paid 1.50!", "\"Why?\"", "Hm..."]
+        );
+    }
 }

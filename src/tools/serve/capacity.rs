@@ -9,6 +9,7 @@ use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use hyper::body::Body;
 use std::sync::Mutex;
+use std::thread::{self, ThreadId};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// A body up to this size needs no room, and is solved faster than it is handed to another thread.
@@ -22,7 +23,8 @@ const BODY_PATIENCE: u32 = 3;
 
 pub struct Capacity {
     settings: &'static Settings,
-    idle: Mutex<Vec<Explainer<'static>>>,
+    /// Each with the thread that used it last, in whose caches it still is.
+    idle: Mutex<Vec<(ThreadId, Box<Explainer<'static>>)>>,
     room: Semaphore,
     working: Semaphore,
 }
@@ -101,6 +103,22 @@ impl Capacity {
         }
     }
 
+    fn take_solver(&self) -> Box<Explainer<'static>> {
+        let (mut idle, this) = (
+            self.idle.lock().expect("no holder panics"),
+            thread::current().id(),
+        );
+        let own = idle.iter().position(|(thread, _)| *thread == this);
+        let spare = own
+            .map(|place| idle.swap_remove(place))
+            .or_else(|| idle.pop());
+        drop(idle);
+        spare.map_or_else(
+            || Explainer::new(&self.settings.program).into(),
+            |(_, explainer)| explainer,
+        )
+    }
+
     /// Lends a solver for work on a body.
     pub async fn work<T: Send + 'static>(
         &'static self,
@@ -109,11 +127,14 @@ impl Capacity {
     ) -> Result<T, Refusal> {
         let (bytes, is_small) = (body.bytes.clone(), body.bytes.len() <= SMALL_BODY);
         let work = move || {
-            let idle = || self.idle.lock().expect("no holder panics");
-            let spare = idle().pop();
-            let mut explainer = spare.unwrap_or_else(|| Explainer::new(&self.settings.program));
+            let mut explainer = self.take_solver();
             let result = work(&mut explainer, &bytes);
-            idle().extend((bytes.len() <= LARGE_BODY).then_some(explainer));
+            if bytes.len() <= LARGE_BODY {
+                self.idle
+                    .lock()
+                    .expect("no holder panics")
+                    .push((thread::current().id(), explainer));
+            }
             result
         };
         if is_small {
