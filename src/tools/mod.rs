@@ -5,6 +5,7 @@ pub mod author;
 pub mod corpora;
 #[cfg(feature = "cli")]
 pub mod fit;
+#[cfg(feature = "cli")]
 pub mod fuzz;
 #[cfg(feature = "cli")]
 pub mod measure;

@@ -4,6 +4,7 @@ use crate::check::modules::{BUNDLED, EXTENSION, Unreadable, files_at, load_in, r
 use crate::compiler::{Compilation, Scrutiny, compile_modules};
 use crate::interpreter::Executable;
 use crate::syntax::lexer::{Kind, lex, unquote};
+#[cfg(feature = "cli")]
 use crate::tools::author::testing;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -98,6 +99,7 @@ impl Pack {
     }
 
     /// The program, or why there is none that passes its tests.
+    #[cfg(feature = "cli")]
     pub fn build(&self) -> Result<Result<Executable, String>> {
         let files = self.0.keys().filter(|path| is_rule_file(path));
         let compilation = match self.compile(Path::new(FOLDER), files, Scrutiny::Everything)? {

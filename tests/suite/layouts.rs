@@ -162,3 +162,12 @@ fn gzip_is_read_and_the_limit_on_an_item_holds_after_it() {
     let cut = gzip(small.repeat(3).as_bytes());
     solve("", &cut[..cut.len() - 6]).exits(2);
 }
+
+#[test]
+fn a_damaged_parquet_file_gets_one_line() {
+    let run = crate::support::on_file(
+        "corpus convert",
+        &repository("tests/fixtures/damaged.parquet"),
+    );
+    assert_eq!(run.exits(2).says("it is damaged").stderr.lines().count(), 1);
+}
