@@ -128,6 +128,21 @@ fn holds_open_question(story: &str) -> bool {
     lines.windows(2).any(is_question) && !lines.iter().any(|line| is_answer_line(line))
 }
 
+/// Whether the text after the options tells something and then asks about it, as instructions do not.
+fn starts_another_item(closing: &str) -> bool {
+    let parts = sentences(closing);
+    let is_about_the_task = |sentence: &str| {
+        starts_with_cue(sentence, &CUES.instructions)
+            || words(sentence).any(|word| is_among(word, &CUES.task_words))
+    };
+    let story = parts
+        .iter()
+        .take_while(|sentence| !is_about_the_task(sentence));
+    story
+        .skip(1)
+        .any(|sentence| sentence.ends_with(QUESTION_MARKS) && starts_question(sentence))
+}
+
 fn split_item(prompt: &str) -> Result<Prompt, &'static str> {
     let is_question = |text: &str| text.contains(QUESTION_MARKS) || find_question(text).is_some();
     let (mut text, mut split, mut closing) = (prompt, Prompt::default(), "");
@@ -155,7 +170,7 @@ fn split_item(prompt: &str) -> Result<Prompt, &'static str> {
     if let Some(found) = find_unlettered(question).filter(|_| split.options.is_empty()) {
         (question, split.options, closing) = found;
     }
-    if holds_open_question(story) {
+    if holds_open_question(story) || starts_another_item(closing) {
         return Err(TWO_ITEMS);
     }
     let (question, instruction) = before_instruction(question);
@@ -219,6 +234,7 @@ mod tests {
             "Story: Ana hid it.\r\n\r\nQuestion: Where is it?\r\nChoices:\r\nA. the box\r\nB. bag\r\nAnswer:",
             "Answer the following question. Reply with 'ANSWER: $LETTER'.\n\nAna hid it. Where is it?\nA) the box\nB) bag",
             "Ana hid it.\nWhere is it? (a) the box (b) bag",
+            "Ana hid it. Where is it?\nA) the box\nB) bag\nThink step by step. Which is right?",
             "Ana hid it.\nWhere is it?\nOptions: A. the box, B. bag",
             "Ana hid it.\nWhere is it?\n- A: the box\n- B: bag\n\nReply with a letter.",
             "Q: Ana hid it. Where is it?\n(A) the box\n(B) bag\nA:",
