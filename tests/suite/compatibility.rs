@@ -2,13 +2,26 @@
 //! folder has a pack, a sample, and the results that its release printed.
 
 use crate::support::{files_below, read, tomc_in};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub fn released_packs() -> Vec<PathBuf> {
     files_below("tests/fixtures/released", "tom")
         .iter()
         .map(|file| file.parent().unwrap().to_owned())
         .collect()
+}
+
+#[track_caller]
+pub fn assert_as_released(pack: &Path, results: String) {
+    // Later releases add keys.
+    let without = |lines: String, basis| lines.replace(&format!(r#","basis":"{basis}""#), "");
+    let released = ["derived", "weighed"].into_iter().fold(results, without);
+    assert_eq!(
+        released,
+        read(&pack.join("results.txt")),
+        "{}",
+        pack.display()
+    );
 }
 
 #[test]
@@ -18,17 +31,6 @@ fn released_packs_pass_their_tests_and_give_the_same_results() {
             .exits(0)
             .says("passed, 0 failed");
         let results = tomc_in(&pack, "solve --rules main.tom sample.jsonl", "").exits(0);
-        // Later releases add keys.
-        let released = ["derived", "weighed"]
-            .iter()
-            .fold(results.stdout, |lines, basis| {
-                lines.replace(&format!(r#","basis":"{basis}""#), "")
-            });
-        assert_eq!(
-            released,
-            read(&pack.join("results.txt")),
-            "{}",
-            pack.display()
-        );
+        assert_as_released(&pack, results.stdout);
     }
 }

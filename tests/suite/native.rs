@@ -1,6 +1,6 @@
 //! Native solvers print the same bytes as the interpreter. These tests run cargo, so they are opt-in.
 
-use crate::compatibility::released_packs;
+use crate::compatibility::{assert_as_released, released_packs};
 use crate::mock_server::{Server, says};
 use crate::outputs::appending;
 use crate::random_rules::Case;
@@ -144,11 +144,8 @@ fn on_released_packs() {
             &folder,
             &["--rules", pack.join("main.tom").to_str().unwrap()],
         );
-        Command::new(solver)
-            .arg(pack.join("sample.jsonl"))
-            .assert()
-            .success()
-            .stdout(read(&pack.join("results.txt")));
+        let results = Command::new(solver).arg(pack.join("sample.jsonl")).unwrap();
+        assert_as_released(&pack, Run::from(results).stdout);
     }
 }
 
