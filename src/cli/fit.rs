@@ -17,9 +17,22 @@ struct Fitting {
     /// How hard the fitted weights are drawn toward zero
     #[arg(long, value_name = "N", default_value_t = 0.3, value_parser = crate::model::parse_amount)]
     penalty: f64,
+    /// How much the stories of a corpus count, where the others count 1; may be repeated
+    #[arg(long, value_name = "CORPUS=N", value_parser = parse_importance)]
+    importance: Vec<(PathBuf, f64)>,
     /// The same seed gives the same parts
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+}
+
+fn parse_importance(text: &str) -> Result<(PathBuf, f64), String> {
+    let (corpus, amount) = text
+        .rsplit_once('=')
+        .ok_or("give a corpus and a number, as in extra.jsonl=0.3")?;
+    Ok((
+        crate::corpus::locate(corpus.into()),
+        crate::model::parse_amount(amount)?,
+    ))
 }
 
 impl Fitting {
@@ -61,7 +74,7 @@ impl Fit {
                 );
             }
         }
-        let labelled = Labelled::read(&self.corpus)?;
+        let labelled = Labelled::read(&self.corpus, &self.fitting.importance)?;
         let settings = self.fitting.settings(&self.corpus);
         let (report, text) = fit::fit(&mut program, &labelled, &settings)?;
         self.format.print(&report)?;
@@ -101,7 +114,7 @@ pub struct Calibrate {
 impl Calibrate {
     pub fn run(self) -> Result<ExitCode> {
         let mut program = self.rules.solver_for(&self.corpus, Scrutiny::Errors)?;
-        let labelled = Labelled::read(&self.corpus)?;
+        let labelled = Labelled::read(&self.corpus, &self.fitting.importance)?;
         let settings = self.fitting.settings(&self.corpus);
         let report = calibrate::calibrate(
             &mut program,

@@ -99,6 +99,28 @@ fn figures_are_those_of_stories_that_were_left_out() {
 }
 
 #[test]
+fn importance_decides_between_corpora_that_disagree() {
+    let others = (100..190).map(|number| item(number, "weeps", true));
+    let folder = telling(80).file("extra.jsonl", json_lines(&others.collect::<Vec<_>>()));
+    let fit = |flag: &str| {
+        folder.run(&format!(
+            "fit --json --rules pack items.jsonl extra.jsonl{flag}"
+        ))
+    };
+    let accuracy = |flag| {
+        fit(flag).exits(0).json()["by_corpus"]["items.jsonl"]["accuracy_with_guesses"].clone()
+    };
+    assert_eq!(accuracy(""), 0.75);
+    assert_eq!(accuracy(" --importance extra.jsonl=0.1"), 1.0);
+    fit(" --importance other.jsonl=0.1")
+        .exits(2)
+        .says("not one of the corpora");
+    fit(" --importance extra.jsonl")
+        .exits(2)
+        .says("a corpus and a number");
+}
+
+#[test]
 fn a_label_teaches_two_decisions_that_it_does_not_name() {
     let pack = r#"tom 1;
 route chain;

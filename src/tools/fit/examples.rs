@@ -35,6 +35,8 @@ pub struct Way {
 pub struct Example<Parameter = u32> {
     pub item: usize,
     pub group: usize,
+    /// How much its story counts.
+    pub importance: f64,
     pub contests: Vec<Vec<Candidate<Parameter>>>,
     pub ways: Vec<Way>,
 }
@@ -62,6 +64,7 @@ impl Examples {
                 let mut example = Example {
                     item,
                     group: labelled.groups[item],
+                    importance: labelled.importance[item],
                     contests: Vec::new(),
                     ways: Vec::new(),
                 };
@@ -162,6 +165,7 @@ impl Example<Name> {
         Example {
             item: self.item,
             group: self.group,
+            importance: self.importance,
             contests: contests
                 .map(|it| it.into_iter().map(&mut number).collect())
                 .collect(),

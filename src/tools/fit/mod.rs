@@ -22,6 +22,7 @@ use anyhow::{Result, bail};
 use examples::Examples;
 use indexmap::IndexSet;
 use report::FitReport;
+use std::path::{Path, PathBuf};
 
 pub struct Settings {
     pub folds: usize,
@@ -37,15 +38,41 @@ pub struct Labelled {
     /// For each item, the name of its corpus and the number of its group.
     corpora: Vec<String>,
     groups: Vec<usize>,
+    /// For each item, how much its story counts in a fit.
+    importance: Vec<f64>,
     pub errors: usize,
 }
 
 impl Labelled {
-    pub fn read(corpus: &CorpusArguments) -> Result<Self> {
+    /// `importance` names some of the corpora as they were given.
+    pub fn read(corpus: &CorpusArguments, importance: &[(PathBuf, f64)]) -> Result<Self> {
+        if let Some((stray, _)) = importance
+            .iter()
+            .find(|(path, _)| !corpus.paths.contains(path))
+        {
+            bail!(
+                "--importance names {}, which is not one of the corpora",
+                stray.display()
+            );
+        }
+        let importance_of = |place: &Place| {
+            let stated = importance
+                .iter()
+                .rfind(|(path, _)| Path::new(&*place.file).starts_with(path));
+            stated.map_or(1.0, |&(_, amount)| amount)
+        };
         let (mut labelled, mut groups) = (Self::default(), IndexSet::new());
-        let new_worker = || |loaded, place: &Place| (loaded, corpus_of(place, &corpus.paths));
+        let new_worker = || {
+            |loaded, place: &Place| {
+                (
+                    loaded,
+                    corpus_of(place, &corpus.paths),
+                    importance_of(place),
+                )
+            }
+        };
         map_in_order(corpus, new_worker, |batch| {
-            for (loaded, name) in batch {
+            for (loaded, name, importance) in batch {
                 match loaded {
                     Ok(
                         item @ Item {
@@ -55,6 +82,7 @@ impl Labelled {
                         let (group, _) = groups.insert_full(group_of(&item).to_owned());
                         labelled.groups.push(group);
                         labelled.corpora.push(name);
+                        labelled.importance.push(importance);
                         labelled.items.push(item);
                     }
                     Ok(_) => {}

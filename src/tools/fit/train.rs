@@ -26,7 +26,12 @@ pub fn train(examples: &Examples, is_used: impl Fn(usize) -> bool, penalty: f64)
     for step in 1..=STEPS {
         let mut gradient: Vec<_> = values.iter().map(|value| -penalty * value).collect();
         for example in &used {
-            add_gradient(example, &values, 1.0 / sizes[&example.group], &mut gradient);
+            add_gradient(
+                example,
+                &values,
+                example.importance / sizes[&example.group],
+                &mut gradient,
+            );
         }
         let rate = FIRST_RATE * f64::from(STEPS + 1 - step) / f64::from(STEPS);
         let [of_mean, of_square] = DECAYS.map(|decay| 1.0 - decay.powi(step));
