@@ -49,6 +49,8 @@ pub struct Mutations {
     pub cancellers: Vec<String>,
     /// Words after which no verb stands.
     pub determiners: Vec<String>,
+    /// Sorted. Unless there are none, only these are taken for verbs in a `mark`.
+    pub verbs: Vec<String>,
     /// Words that can stand before any verb, and change nothing that is asked about.
     pub adverbs: Vec<String>,
     /// Sentences in which something happens that concerns nobody.

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::syntax::ast::{Setting, SettingValue};
 
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 13] = [
     "names",
     "things",
     "filler",
@@ -12,6 +12,7 @@ const SETTINGS: [&str; 12] = [
     "cancel",
     "fixed",
     "determiners",
+    "verbs",
     "adverbs",
     "events",
     "reword",
@@ -46,6 +47,7 @@ impl<'a> Checker<'a> {
             ("cancel", false) => mutations.cancellers.extend(entries),
             ("fixed", false) => self.out.fixed_words.push(words),
             ("determiners", false) => mutations.determiners.extend(entries),
+            ("verbs", false) => self.out.verb_words.push(words),
             ("adverbs", false) => mutations.adverbs.extend(entries),
             ("events", false) => mutations.events.extend(entries),
             ("opposite", true) => mutations.opposites.extend(pairs(&entries, &others)),

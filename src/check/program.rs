@@ -35,6 +35,7 @@ pub struct Checked {
     /// Lowering adds the words that need inflecting.
     pub mutations: Mutations,
     pub fixed_words: Vec<Words>,
+    pub verb_words: Vec<Words>,
     pub blocks: Vec<Block>,
     /// The patterns of `~` and `matches` conditions.
     pub pattern_tests: Vec<Located<Pattern>>,

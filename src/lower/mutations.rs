@@ -17,11 +17,15 @@ struct Form {
 
 pub fn gather(checked: &Checked) -> Mutations {
     let mut budget = checked.budget.clone();
-    let fixed = forms(
-        checked,
-        &Words::Union(checked.fixed_words.clone()),
-        &mut budget,
-    );
+    let [fixed, verbs] = [&checked.fixed_words, &checked.verb_words].map(|sets| {
+        let forms = forms(checked, &Words::Union(sets.clone()), &mut budget);
+        Vec::from_iter(
+            forms
+                .into_iter()
+                .map(|form| form.word)
+                .collect::<BTreeSet<_>>(),
+        )
+    });
     let mut memberships: BTreeMap<String, BTreeSet<_>> = BTreeMap::new();
     let mut sure = BTreeSet::new();
     for set in 0..checked.word_sets.len() {
@@ -64,7 +68,8 @@ pub fn gather(checked: &Checked) -> Mutations {
             .cloned()
             .collect(),
         listed,
-        fixed: fixed.into_iter().map(|form| form.word).collect(),
+        fixed,
+        verbs,
         ..declared
     }
 }

@@ -272,6 +272,19 @@ fn nouns_are_not_cancelled_and_synonyms_are_renamed_together() {
 }
 
 #[test]
+fn in_a_mark_only_declared_verbs_are_cancelled() {
+    let item = json!({"story": "A sudden gust comes.", "question": "What?"});
+    for (verbs, is_found) in [("comes", false), ("gust", true)] {
+        let rules = format!(
+            r#"tom 1; route r; words wind = "gust"; fuzz {{ verbs "{verbs}"; cancel "almost"; }}
+            mark story {{ windy <- wind; }} decide {{ answer "wind" if windy; }}"#
+        );
+        let found = mutations_found(&rules, item.clone());
+        assert_eq!(found.contains(&json!("cancel_event")), is_found, "{verbs}");
+    }
+}
+
+#[test]
 fn a_mutation_that_loses_every_answer_is_named_with_its_changes() {
     let strict = SOUND.replace("decide {", "decide { abstain \"unread\" if unread @ _;");
     let run = fuzz(&strict)

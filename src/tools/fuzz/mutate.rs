@@ -9,6 +9,7 @@ use crate::engine::text::split_words;
 use crate::tools::author::explain::Grounds;
 use crate::tools::report::excerpt;
 use fastrand::Rng;
+use std::ops::Range;
 
 /// How many other stories are looked at for one that has nothing to do with the question.
 const STORIES_TRIED: usize = 20;
@@ -223,9 +224,19 @@ impl<'a> Mutator<'a> {
     /// Puts one of some words before a verb that the proof rests on.
     fn qualify_verb(&mut self, case: &mut Case, words: &'a [String]) -> Option<String> {
         let (grounds, reading) = (self.grounds, self.reading);
+        let (story, declared) = (&self.item.story, &self.words.declared.verbs);
+        let is_declared = |verb: &Range<usize>| {
+            declared.is_empty()
+                || declared
+                    .binary_search(&story[verb.clone()].to_owned())
+                    .is_ok()
+        };
+        // A mark may be on any word, or on a whole clause.
         let verbs = grounds.found.iter().filter_map(|ground| {
             let mut verbs = reading.verbs.iter();
-            verbs.find(|verb| ground.head.contains(&verb.start))
+            verbs.find(|verb| {
+                ground.head.contains(&verb.start) && (ground.extracted || is_declared(verb))
+            })
         });
         let verb = self.pick(verbs.filter(|verb| !grounds.cancelled.contains(verb)))?;
         let word = self.pick(words)?;
