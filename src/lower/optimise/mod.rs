@@ -3,12 +3,14 @@
 //! - Conditions whose values nothing else uses are tried only until they hold once.
 //! - Where their order cannot show, the cheapest step goes first: see [`reorder`].
 //! - A scan visits only the rows that its [`bounds`] allow and that add something, and none without [`feasibility`].
+//! - A test of [`membership`] in a written list builds no list.
 //! - An aggregate stops once its result is settled.
 //! - A rule that needs a doubt does not start while there is none.
 //! - A costly condition inside a loop is remembered by its inputs.
 
 mod bounds;
 mod feasibility;
+mod membership;
 mod reorder;
 
 use super::indexes::Indexes;
@@ -68,6 +70,7 @@ pub fn optimise(
     let results: Vec<_> = rule.values.iter().copied().chain(rule.confirms).collect();
     let (mut steps, mut stories) = (rule.steps.clone(), Vec::new());
     inline_assignments(&mut steps, &results);
+    membership::spell_out(&mut steps, &results);
     ir::walk(&steps, &mut |step| {
         if let Step::Call {
             function: Function::Story,
