@@ -237,12 +237,10 @@ impl Evaluation<'_> {
         self.fuel.spend(
             parts
                 .iter()
-                .map(|&part| self.vocabulary.text(part).len())
+                .map(|&part| self.vocabulary.word(part).letters.len() as usize)
                 .sum(),
         )?;
-        let key = self
-            .vocabulary
-            .compose(|vocabulary, key| key.extend(parts.map(|part| vocabulary.text(part))));
+        let key = self.vocabulary.join(parts);
         Ok(self.vocabulary.word(key).synonym.into())
     }
 

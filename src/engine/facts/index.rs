@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 /// Up to this size, the short cuts for long texts cost more than they save.
 pub const FEW_ROWS: Row = 64;
+/// Up to this size, all rows stand in one chain that is the same for every relation, so that nothing is built.
+const UNHASHED: usize = 8;
 /// Lies past the end of all links, so that a lookup in an index that is not up to date finds no chain.
 const STALE: usize = usize::MAX / 2;
 
@@ -53,10 +55,22 @@ struct Chains {
 
 const UNBUILT: Chains = Chains {
     firsts: STALE,
-    start: 0,
+    start: STALE,
     mask: 0,
     covered: 0,
 };
+
+/// The links start with a table of one chain for each size up to [`UNHASHED`].
+const TABLE_OF_ONE: usize = 2 + UNHASHED;
+const FIXED_LINKS: usize = (UNHASHED + 1) * TABLE_OF_ONE;
+
+fn fixed_links() -> Vec<Row> {
+    let table = |size: Row| {
+        let rows = [0, 0].into_iter().chain(1..=UNHASHED as Row);
+        rows.map(move |row| if row < size { row } else { NO_ROW })
+    };
+    (0..=UNHASHED as Row).flat_map(table).collect()
+}
 
 #[derive(Clone, Default)]
 struct Sorted {
@@ -93,12 +107,12 @@ pub fn mark(key: u32, place: u32) -> u64 {
 
 impl Indexes {
     pub fn new(count: usize) -> Self {
-        let (links, links_used, in_use, distinct) = Default::default();
+        let (in_use, distinct) = Default::default();
         Self {
             chains: vec![UNBUILT; count],
             sorted: vec![Sorted::default(); count],
-            links,
-            links_used,
+            links: fixed_links(),
+            links_used: FIXED_LINKS,
             in_use,
             distinct,
         }
@@ -108,7 +122,7 @@ impl Indexes {
         self.in_use
             .drain(..)
             .for_each(|id| self.chains[id] = UNBUILT);
-        self.links_used = 0;
+        self.links_used = FIXED_LINKS;
     }
 
     pub fn in_use(&self) -> &[IndexId] {
@@ -136,7 +150,7 @@ impl Indexes {
         (relation, size): (&Relation, Row),
         times: &Times,
     ) {
-        if self.chains[id].mask == 0 {
+        if self.chains[id].start == STALE {
             self.in_use.push(id);
         }
         let IndexKind::Sorted(place) = index.kind else {
@@ -158,7 +172,15 @@ impl Indexes {
 
     fn chain(&mut self, id: IndexId, index: &Index, relation: &Relation, size: Row) {
         let chains = &mut self.chains[id];
-        if size as usize >= chains.mask {
+        if size as usize <= UNHASHED {
+            let start = size as usize * TABLE_OF_ONE;
+            *chains = Chains {
+                firsts: start,
+                start,
+                ..UNBUILT
+            };
+            return;
+        } else if size as usize >= chains.mask {
             let buckets = (2 * size as usize).max(8).next_power_of_two();
             *chains = Chains {
                 start: self.links_used,

@@ -50,6 +50,20 @@ pub fn stemmer_named(name: &str) -> Option<Stemmer> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Signature(u64, u64);
 
+/// At most eight bytes as one number. Two loads that overlap are faster than a copy of unknown length.
+#[inline]
+fn packed(bytes: &[u8]) -> u64 {
+    match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&first), Some(&last)) => {
+            u64::from(u32::from_le_bytes(first))
+                | u64::from(u32::from_le_bytes(last)) << (8 * (bytes.len() - 4))
+        }
+        _ => bytes
+            .iter()
+            .rfold(0, |packed, &byte| packed << 8 | u64::from(byte)),
+    }
+}
+
 impl Signature {
     const LONG: u64 = u64::MAX;
 
@@ -63,10 +77,23 @@ impl Signature {
         if text.len() > 15 {
             return Self(FxBuildHasher.hash_one(text), Self::LONG);
         }
-        let mut bytes = [0; 16];
-        bytes[..text.len()].copy_from_slice(text.as_bytes());
-        let packed = u128::from_le_bytes(bytes);
-        Self::short(packed as u64, (packed >> 64) as u64, text.len())
+        let (low, high) = text.as_bytes().split_at(text.len().min(8));
+        Self::short(packed(low), packed(high), text.len())
+    }
+
+    /// That of two texts in a row, if it is short.
+    #[inline]
+    fn joined(self, second: Self) -> Option<Self> {
+        let [(first, offset), (second, length)] = [self, second].map(|Self(low, high)| {
+            (
+                u128::from(low) | u128::from(high << 8 >> 8) << 64,
+                (high >> 56) as usize,
+            )
+        });
+        (offset + length < 16).then(|| {
+            let both = first | second << (8 * offset);
+            Self::short(both as u64, (both >> 64) as u64, offset + length)
+        })
     }
 
     #[inline]
@@ -228,6 +255,17 @@ impl Vocabulary {
         word
     }
 
+    /// Interns two texts as one.
+    pub fn join(&mut self, parts: [WordId; 2]) -> WordId {
+        let [first, second] = parts.map(|part| self.signatures[part as usize]);
+        let known = first
+            .joined(second)
+            .and_then(|both| self.probe(both, |_| true).ok());
+        known.unwrap_or_else(|| {
+            self.compose(|vocabulary, key| key.extend(parts.map(|part| vocabulary.text(part))))
+        })
+    }
+
     /// The id of a token's folded form.
     pub fn token(&mut self, spelled: &str) -> WordId {
         self.compose(|_, folded| fold(spelled, folded))
@@ -292,5 +330,29 @@ impl Vocabulary {
         self.amended
             .extend(((word as usize) < self.fixed.0).then_some(word));
         &mut self.words[word as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_has_one_id_however_it_is_put_together() {
+        let mut vocabulary = Vocabulary::new(&Lexicon::default());
+        let letters = "abcdefghijklmnopqrs";
+        for length in 0..=letters.len() {
+            let whole = vocabulary.intern(&letters[..length]);
+            assert_eq!(vocabulary.text(whole), &letters[..length]);
+            for cut in 0..=length {
+                let parts =
+                    [&letters[..cut], &letters[cut..length]].map(|part| vocabulary.intern(part));
+                assert_eq!(
+                    vocabulary.join(parts),
+                    whole,
+                    "{length} letters, cut at {cut}"
+                );
+            }
+        }
     }
 }
