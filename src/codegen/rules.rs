@@ -49,7 +49,7 @@ pub fn module(program: &Program) -> TokenStream {
         quote! {
             #(#[doc = #comment])*
             fn #name(fresh: Range<Row>, e: &mut Evaluation) -> Result<(), Fault> {
-                #(if e.size(#needs)? == 0 { return Ok(()); })*
+                #(if e.lacks(#needs)? { return Ok(()); })*
                 #body
                 Ok(())
             }

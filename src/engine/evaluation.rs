@@ -18,6 +18,8 @@ use std::sync::LazyLock;
 
 /// The result of a condition that took fewer steps is not worth remembering.
 const WORTH_REMEMBERING: i64 = 200;
+/// Most items are over in fewer steps than this, and would only lose by looking results up.
+const REMEMBER_AFTER: i64 = 50_000;
 const MOST_REMEMBERED: usize = 1 << 18;
 
 pub struct Evaluation<'t> {
@@ -28,6 +30,8 @@ pub struct Evaluation<'t> {
     pub(super) producers: &'t [u32],
     /// Whether all facts are wanted, needed or not.
     pub(super) is_watched: bool,
+    /// Whether a relation waits until a rule gets to it, instead of being derived when the rule starts.
+    pub(super) defers: bool,
     pub(super) document: Document,
     pub(super) vocabulary: Vocabulary,
     pub(super) lists: Lists,
@@ -61,6 +65,7 @@ impl<'t> Evaluation<'t> {
             route: &NO_ROUTE,
             producers: &[],
             is_watched: false,
+            defers: false,
             document: Document::default(),
             vocabulary: Vocabulary::new(&tables.lexicon),
             lists: Lists::default(),
@@ -111,6 +116,15 @@ impl<'t> Evaluation<'t> {
             PENDING => self.derive(relation),
             size => Ok(size),
         }
+    }
+
+    /// Whether a rule can be skipped, because a relation that it needs is known to be empty.
+    #[inline(always)]
+    pub fn lacks(&mut self, relation: RelationId) -> Result<bool, Fault> {
+        Ok(match self.facts.sizes[relation] {
+            PENDING => !self.defers && self.derive(relation)? == 0,
+            size => size == 0,
+        })
     }
 
     #[inline(always)]
@@ -427,7 +441,8 @@ impl<'t> Evaluation<'t> {
     /// `steps_left` is what [`Self::recall`] gave.
     #[inline(always)]
     pub fn remember(&mut self, inputs: &[Value], steps_left: i64, result: Option<Value>) {
-        if steps_left - self.fuel.left() >= WORTH_REMEMBERING {
+        if steps_left - self.fuel.left() >= WORTH_REMEMBERING && self.fuel.spent() > REMEMBER_AFTER
+        {
             self.store(inputs, result);
         }
     }

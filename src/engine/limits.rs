@@ -42,6 +42,10 @@ impl Fuel {
         Self(STEPS)
     }
 
+    pub fn spent(&self) -> i64 {
+        Self::full().left() - self.left()
+    }
+
     #[inline]
     pub fn left(&self) -> i64 {
         self.0

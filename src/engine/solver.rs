@@ -8,6 +8,9 @@ use super::tables::{Checkpoint, RelationId, Route, Tables};
 use super::value::Value;
 use super::verdict::{Reason, Verdict};
 
+/// In bytes.
+const SHORT_STORY: usize = 4000;
+
 /// An item's story, question and options. The rules get nothing of it but these three.
 pub type Texts<'a> = (&'a str, &'a str, &'a [String]);
 
@@ -34,8 +37,15 @@ impl<'t> Solver<'t> {
     }
 
     /// Derives only the facts that the verdict needs.
+    ///
+    /// Most rules fail before their last relation, so a short item defers each. But a rule may then join many rows
+    /// before it finds one empty, so an item that this brings to a limit is solved again without.
     pub fn solve(&mut self, item: Texts) -> Result<Verdict, Fault> {
-        let verdict = self.route_item(item, None);
+        self.0.defers = item.0.len() <= SHORT_STORY;
+        let mut verdict = self.route_item(item, None);
+        if std::mem::take(&mut self.0.defers) && verdict.is_err() {
+            verdict = self.route_item(item, None);
+        }
         self.0.profile.enter(Account::Idle);
         verdict
     }

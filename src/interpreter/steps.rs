@@ -58,7 +58,7 @@ impl Body {
         observer: &mut dyn Observer,
     ) -> Result<(), Fault> {
         for &relation in &self.needs {
-            if evaluation.size(relation)? == 0 {
+            if evaluation.lacks(relation)? {
                 return Ok(());
             }
         }

@@ -234,3 +234,26 @@ fn a_long_derivation_is_explained_in_part() {
         .says("answer: 20000")
         .says("(cut short)");
 }
+
+#[test]
+fn a_condition_that_fails_spares_the_relations_after_it() {
+    let rules = "tom 1; route r;\ncostly(s) if sentence @ s;\ndecide { answer \"yes\" if question ~ \"why\", costly(_); }";
+    let folder = Scratch::new().file("rules.tom", rules);
+    for (question, is_derived) in [("Why?", true), ("Who?", false)] {
+        let item = json!({"story": "Hm.", "question": question});
+        let run = folder.pipe("solve --profile --rules rules.tom", json_lines(&[item]));
+        assert_eq!(run.stderr.contains("rules.tom:2"), is_derived, "{question}");
+    }
+}
+
+#[test]
+fn a_rule_that_lacks_a_relation_brings_no_item_to_a_limit() {
+    let rules = r#"tom 1; route r; mark story { word <- Word; rare <- "rare"; }
+        triple(a, b, c) if word @ a, word @ b, word @ c, length(a) + length(b) == length(c), rare;
+        decide { answer "none" if not triple(_, _, _); }"#;
+    let items =
+        [250, 2000].map(|count| json!({"story": "Al sits. ".repeat(count), "question": "Who?"}));
+    let folder = Scratch::new().file("rules.tom", rules);
+    let run = folder.pipe("solve --rules rules.tom", json_lines(&items));
+    assert_eq!(run.column("answer"), json!(["none", "none"]));
+}
