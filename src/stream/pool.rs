@@ -11,7 +11,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Condvar, Mutex};
 
-const BATCH_BYTES: usize = 1 << 17;
+const BATCH_BYTES: usize = 1 << 18;
 const BATCH_RECORDS: usize = 256;
 const MOST_THREADS: usize = 256;
 
@@ -147,6 +147,40 @@ impl<T, C: FnMut(Vec<T>) -> io::Result<()>> Outlet<T, C> {
 /// A record that was read: an item, or what is wrong with it.
 pub type Loaded = Result<Item, BadRecord>;
 
+/// Items of one kind run the same rules, and do so faster while the processor still has those at hand. So a batch is
+/// worked through in the order of its questions, which mostly brings such items together.
+fn work_through<T>(
+    records: Vec<Record>,
+    names: &FieldNames,
+    worker: &mut impl FnMut(Loaded, &Place) -> T,
+) -> Finished<T> {
+    let mut pending: Vec<_> = records
+        .into_iter()
+        .enumerate()
+        .map(|(nth, record)| (nth, record.place.clone(), record.item(names)))
+        .collect();
+    let ids = pending
+        .iter()
+        .filter_map(|(_, place, loaded)| {
+            let item = loaded.as_ref().ok()?;
+            Some((item.id.clone(), place.clone(), Doubt::about(item)))
+        })
+        .collect();
+    fn kind(loaded: &Loaded) -> Option<(usize, &str)> {
+        loaded
+            .as_ref()
+            .ok()
+            .map(|item| (item.options.len(), &*item.question))
+    }
+    pending.sort_by(|a, b| kind(&a.2).cmp(&kind(&b.2)));
+    let mut results: Vec<_> = pending
+        .into_iter()
+        .map(|(nth, place, loaded)| (nth, worker(loaded, &place)))
+        .collect();
+    results.sort_unstable_by_key(|&(nth, _)| nth);
+    (ids, results.into_iter().map(|(_, result)| result).collect())
+}
+
 /// Runs a worker on every record, and passes each batch of its results to `consume` in input order.
 pub fn map_in_order<T: Send, W: FnMut(Loaded, &Place) -> T>(
     arguments: &CorpusArguments,
@@ -192,20 +226,9 @@ pub fn map_at_pace<T: Send, W: FnMut(Loaded, &Place) -> T>(
                 return;
             };
             let worker = worker.get_or_insert_with(&new_worker);
-            let mut ids = Vec::with_capacity(records.len());
-            let results = records.into_iter().map(|record| {
-                let place = record.place.clone();
-                let loaded = record.item(names);
-                ids.extend(
-                    loaded
-                        .as_ref()
-                        .map(|item| (item.id.clone(), place.clone(), Doubt::about(item))),
-                );
-                worker(loaded, &place)
-            });
-            let results = results.collect();
+            let finished = work_through(records, names, worker);
             let mut outlet = outlet.lock().expect("no worker panics");
-            outlet.take(number, (ids, results));
+            outlet.take(number, finished);
             turn_over.notify_all();
             let too_far = |outlet: &mut Outlet<_, _>| {
                 number >= outlet.turn + pace.lead && outlet.failure.is_none()
