@@ -41,7 +41,7 @@ fn on_the_public_benchmarks() {
         assert_at_least(&folder, &format!("others/{corpus}.jsonl"), &floors);
     }
     let prose = [
-        ("bigtom", 0.92, 0.65, 0.98),
+        ("bigtom", 0.92, 0.7, 0.98),
         ("bigtom-more", 0.92, 0.7, 0.98),
         ("mmtom", 0.98, 0.95, 0.985),
         ("muma", 0.975, 0.91, 0.985),
